@@ -1,0 +1,1 @@
+"""Reproductions of two works on continual learning: see `discovery` and `feedback`."""

@@ -1,0 +1,31 @@
+"""Labelled images as the workflow stores them, and as a network takes them."""
+
+import numpy as np
+import xarray as xr
+
+from regrow.randomness import generator
+
+
+def image_set(pixels: np.ndarray, labels: np.ndarray, classes: list[str]) -> xr.Dataset:
+    """Sorted by content, so that every copy of a data set gives the same results."""
+    records = np.column_stack([labels.astype(np.uint8), pixels.reshape(len(pixels), -1)])
+    order = np.argsort(records.view(f"V{records.shape[1]}").ravel())
+    return xr.Dataset(
+        {
+            "pixels": (("sample", "y", "x", "colour"), pixels[order]),
+            "label": ("sample", labels[order].astype(np.int16)),
+        },
+        {"colour": ["red", "green", "blue"], "class": classes},
+    )
+
+
+def shuffled(data: xr.Dataset, seed: int, *purpose: int | str) -> xr.Dataset:
+    return data.isel(sample=generator(seed, "order", *purpose).permutation(data.sizes["sample"]))
+
+
+def scaled(pixels: np.ndarray) -> np.ndarray:
+    """(image, colour, y, x) in [-1, 1]; in memory the colours stay last, as the CNN likes."""
+    images = pixels.astype(np.float32)
+    images /= 127.5
+    images -= 1
+    return images.transpose(0, 3, 1, 2)

@@ -1,0 +1,70 @@
+"""NetCDF in and out, with provenance; writes are atomic."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+FORMAT_VERSION = 1
+COMPRESS_BELOW = 2**21  # Bytes. Larger arrays are noisy run-level values, slow to deflate.
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yields a path to write to, which takes the place of `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def digest(data: xr.Dataset) -> str:
+    """Of names, shapes and values alone: a file's bytes also depend on library versions."""
+    total = hashlib.sha256()
+    for name in sorted(map(str, data.variables)):
+        values = data[name].values
+        total.update(repr((name, data[name].dims, values.shape)).encode())
+        is_text = values.dtype.kind in "OUT"
+        total.update(repr(values.tolist()).encode() if is_text else values.tobytes())
+    return total.hexdigest()[:16]
+
+
+def save(data: xr.Dataset, path: Path | str) -> None:
+    stamp = {"format_version": FORMAT_VERSION, "digest": digest(data)}
+    data = data.drop_encoding()
+    data.attrs = dict(sorted((data.attrs | stamp).items()))
+    encoding = {
+        name: {"zlib": variable.nbytes < COMPRESS_BELOW, "fletcher32": True}
+        for name, variable in data.variables.items()
+        if variable.size > 256 and np.issubdtype(variable.dtype, np.number)
+    }
+    with atomic(Path(path)) as partial:
+        data.to_netcdf(partial, engine="netcdf4", encoding=encoding)
+
+
+def load(path: Path | str) -> xr.Dataset:
+    """Unlike `xarray.open_dataset`, refuses files that are damaged or of a newer format."""
+    try:
+        data = xr.load_dataset(path, engine="netcdf4")
+    except FileNotFoundError:
+        raise
+    except (OSError, RuntimeError) as error:
+        raise ValueError(f"{path} is damaged or is not NetCDF: {error}") from None
+    version = data.attrs.get("format_version")
+    if version is None:
+        raise ValueError(f"{path} has no format version, so regrow did not write it")
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has format {version}, newer than the known {FORMAT_VERSION}: upgrade regrow"
+        )
+    return data
