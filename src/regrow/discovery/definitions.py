@@ -1,0 +1,114 @@
+"""What an activation, a weight rule and a tester are: the kernel's three kinds of plug-in.
+
+Each is a small settings class whose methods are compiled into the kernel. There, `self` holds the
+class's fields as float32 numbers, and the other arguments are the named tuples below.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cache
+from typing import Any, ClassVar, NamedTuple
+
+from pydantic import Field
+
+from regrow.discovery.named import Named
+
+
+class Net(NamedTuple):
+    """A learner, just after it has seen a sample."""
+
+    error: float  # Target minus prediction, before the update.
+    features: float
+    mature: float  # How many features are past the tester's age. Only `count` can read it.
+    draw: float  # Uniform in [0, 1), fresh each step.
+    traces: Any  # The plug-in's `net_traces`.
+
+
+class Feature(NamedTuple):
+    """One feature, after the gradient step."""
+
+    activity: float  # Its output on the sample. Only `trace_feature` can read it.
+    slope: float  # The activation's derivative there; likewise.
+    output_weight: float
+    mean_input_weight: float  # The mean magnitude of its incoming weights.
+    age: float  # Samples seen since it was made.
+    draw: float  # Uniform in [0, 1), fresh for each feature and step.
+    traces: Any  # The tester's `feature_traces`.
+
+
+class Weight(NamedTuple):
+    """One weight or bias, before the gradient step."""
+
+    value: float
+    descent: float  # What plain gradient descent would add: -step * gradient.
+    step: float
+    initial: float  # Its value at the start, or when its feature was last replaced.
+    fan_in: float
+    noise: float  # Standard normal, fresh for each weight and step.
+
+
+class Definition(NamedTuple):
+    """What the kernel compiles. Plug-ins that differ only in their numbers share one."""
+
+    fields: tuple[str, ...]
+    hooks: tuple[Callable[..., Any], ...]
+    net_traces: tuple[str, ...]
+    feature_traces: tuple[str, ...]
+
+
+class Plugin(Named):
+    hooks: ClassVar[tuple[str, ...]] = ()
+    # Numbers to remember between samples. They start at 0, as a feature's do when it is replaced.
+    net_traces: ClassVar[tuple[str, ...]] = ()
+    feature_traces: ClassVar[tuple[str, ...]] = ()
+
+    def trace_net(self, net: Net) -> tuple[float, ...]:
+        """The new values of `net_traces`, before this sample's update."""
+        return ()
+
+    @classmethod
+    @cache
+    def definition(cls) -> Definition:
+        hooks = tuple(getattr(cls, name) for name in cls.hooks)
+        return Definition(tuple(cls.model_fields), hooks, cls.net_traces, cls.feature_traces)
+
+
+class Activation(Plugin):
+    hooks = ("respond",)
+    gain: ClassVar[float] = 1.0  # Scales Kaiming initialisation.
+
+    @abstractmethod
+    def respond(self, z: float) -> tuple[float, float]:
+        """The output and its derivative."""
+
+
+class WeightRule(Plugin):
+    hooks = ("trace_net", "change")
+
+    def change(self, weight: Weight, net: Net) -> float:
+        """What to add to a weight, in place of `weight.descent`."""
+        return weight.descent
+
+
+class Tester(Plugin):
+    """Decides when features are replaced, and which. Replacement follows the gradient step."""
+
+    hooks = ("trace_net", "trace_feature", "count", "score", "approves")
+
+    age: int = Field(0, ge=0, le=10**7)  # A feature is safe until it is older than this.
+
+    def trace_feature(self, feature: Feature, net: Net) -> tuple[float, ...]:
+        """The new values of `feature_traces`."""
+        return ()
+
+    @abstractmethod
+    def count(self, net: Net) -> float:
+        """How many features to replace now. Fractions add up over steps."""
+
+    @abstractmethod
+    def score(self, feature: Feature, net: Net) -> float:
+        """The feature with the least score goes first."""
+
+    def approves(self, score: float, mean_score: float) -> bool:
+        """Whether the feature next in line really goes."""
+        return True
