@@ -2,7 +2,7 @@
 
 The function gets the input files as datasets, then the call's settings as keywords. The datasets
 that it returns are stored with their provenance. It can also ask, by naming the parameter, for
-`outputs` to write by itself, or for a `checkpoint` that outlives a killed job.
+the paths of its `inputs` or `outputs`, or for a `checkpoint` that outlives a killed job.
 """
 
 import argparse
@@ -18,7 +18,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import xarray as xr
 from pydantic import validate_call
 
 from regrow import store
@@ -30,30 +29,30 @@ def run(
     call: dict[str, Any], inputs: list[Path], outputs: list[Path], paths: dict[str, Any]
 ) -> None:
     function = pkgutil.resolve_name(call["function"])
-    datasets = [store.load(path) for path in inputs]
+    parameters = inspect.signature(function).parameters
+    datasets = [] if "inputs" in parameters else [store.load(path) for path in inputs]
     # Other settings, code or data give another name, so a stale checkpoint is never resumed.
     key = hashlib.sha256(repr((call, [each.digest for each in datasets])).encode()).hexdigest()
-    checkpoint = outputs[0].with_name(f".{outputs[0].stem}.{key[:16]}.checkpoint")
-    offered = paths | {"outputs": outputs, "checkpoint": checkpoint}
-    asked = {
-        name: offered[name] for name in inspect.signature(function).parameters & offered.keys()
-    }
+    checkpoint = (outputs[0].parent if outputs else Path()) / f".{key[:16]}.checkpoint"
+    offered = paths | {"inputs": inputs, "outputs": outputs, "checkpoint": checkpoint}
+    asked = {name: offered[name] for name in parameters & offered.keys()}
     checked = validate_call(config={"arbitrary_types_allowed": True})(function)
     results = checked(*datasets, **call["settings"], **asked)
     if results is not None:
-        attributes = provenance(call, datasets)
+        sources = [each.attrs for each in datasets] or list(map(store.attributes, inputs))
+        attributes = provenance(call, sources)
         results = results if isinstance(results, tuple) else (results,)
         for result, path in zip(results, outputs, strict=True):
             store.save(result.assign_attrs(attributes), path)
     checkpoint.unlink(missing_ok=True)
 
 
-def provenance(call: dict[str, Any], inputs: list[xr.Dataset]) -> dict[str, Any]:
+def provenance(call: dict[str, Any], sources: list[dict[str, Any]]) -> dict[str, Any]:
     """The job's own settings and code, and those on which its inputs agree."""
     seen, code = defaultdict(list), {call["function"]: call["code"]}
-    for data in inputs:
-        code |= json.loads(data.attrs["code"])
-        for name, value in json.loads(data.attrs["settings"]).items():
+    for source in sources:
+        code |= json.loads(source["code"])
+        for name, value in json.loads(source["settings"]).items():
             seen[name].append(value)
     agreed = {name: all_[0] for name, all_ in seen.items() if all_.count(all_[0]) == len(all_)}
     settings = agreed | call["settings"]
@@ -67,9 +66,11 @@ def provenance(call: dict[str, Any], inputs: list[xr.Dataset]) -> dict[str, Any]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("call", type=json.loads)
+    parser.add_argument(
+        "call", type=lambda text: json.loads(text if text[0] == "{" else Path(text).read_bytes())
+    )
     parser.add_argument("--input", type=Path, nargs="*", default=[])
-    parser.add_argument("--output", type=Path, nargs="+", required=True)
+    parser.add_argument("--output", type=Path, nargs="*", default=[])
     parser.add_argument("--paths", type=json.loads, default={})
     parser.add_argument("--log", type=Path, required=True)
     arguments = parser.parse_args()

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -54,17 +55,29 @@ def save(data: xr.Dataset, path: Path | str) -> None:
 
 def load(path: Path | str) -> xr.Dataset:
     """Unlike `xarray.open_dataset`, refuses files that are damaged or of a newer format."""
+    with _opened(path) as data:
+        return data.load()
+
+
+def attributes(path: Path | str) -> dict[str, Any]:
+    with _opened(path) as data:
+        return data.attrs
+
+
+@contextmanager
+def _opened(path: Path | str) -> Iterator[xr.Dataset]:
     try:
-        data = xr.load_dataset(path, engine="netcdf4")
+        with xr.open_dataset(path, engine="netcdf4") as data:
+            version = data.attrs.get("format_version")
+            if version is None:
+                raise ValueError(f"{path} has no format version, so regrow did not write it")
+            if version > FORMAT_VERSION:
+                raise ValueError(
+                    f"{path} has format {version}, and this regrow reads up to {FORMAT_VERSION}: "
+                    "upgrade regrow"
+                )
+            yield data
     except FileNotFoundError:
         raise
-    except (OSError, RuntimeError) as error:
+    except (OSError, RuntimeError, AttributeError) as error:
         raise ValueError(f"{path} is damaged or is not NetCDF: {error}") from None
-    version = data.attrs.get("format_version")
-    if version is None:
-        raise ValueError(f"{path} has no format version, so regrow did not write it")
-    if version > FORMAT_VERSION:
-        raise ValueError(
-            f"{path} has format {version}, newer than the known {FORMAT_VERSION}: upgrade regrow"
-        )
-    return data

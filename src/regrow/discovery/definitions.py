@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
-from regrow.discovery.named import Named
+from regrow.named import Named
 
 
 class Net(NamedTuple):

@@ -11,7 +11,7 @@ from numba import njit
 from pydantic import Field, model_validator
 
 from regrow.discovery.compiling import popcount
-from regrow.discovery.named import Named
+from regrow.named import Named
 from regrow.randomness import generator
 
 MAX_SAMPLES = 2**32  # The kernel's random draws count steps in 32 bits.

@@ -1,0 +1,8 @@
+"""The paper: a classifier that queues unlabelled samples and learns from them later."""
+
+from regrow.feedback.grower import GrowingClassifier
+from regrow.feedback.history import evaluate
+from regrow.feedback.paper_rule import PaperRule
+from regrow.feedback.strategy import Frozen, Strategy
+
+__all__ = ["Frozen", "GrowingClassifier", "PaperRule", "Strategy", "evaluate"]

@@ -1,0 +1,44 @@
+"""Reproduces both works. The settings are in config.yaml, and docs/workflow.md is the manual."""
+
+from pathlib import Path
+
+ROOT = Path(workflow.basedir)
+
+
+configfile: ROOT / "config.yaml"
+configfile: ROOT / "workflow/studies.yaml"
+
+
+report: "workflow/report.rst"
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/studies.smk"
+include: "workflow/rules/paper.smk"
+include: "workflow/rules/streams.smk"
+include: "workflow/rules/outputs.smk"
+
+
+rule all:
+    """Everything in the two sources, and the verdict on each claim."""
+    input:
+        outputs.targets("thesis", "paper", "claims"),
+    default_target: True
+
+
+rule thesis:
+    """The thesis's figures and tables."""
+    input:
+        outputs.targets("thesis"),
+
+
+rule paper:
+    """The paper's figures and tables."""
+    input:
+        outputs.targets("paper"),
+
+
+rule studies:
+    """Every study in the config."""
+    input:
+        outputs.targets(*(study.name for study in settings.studies)),

@@ -1,0 +1,185 @@
+"""The growing loop: a model, a bounded queue, and a strategy that learns from the queue."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from regrow import store
+from regrow.feedback.models import adapt
+from regrow.feedback.paper_rule import PaperRule
+from regrow.feedback.queue import Queue
+from regrow.feedback.strategy import Strategy
+from regrow.randomness import generator
+
+QUEUE_ARRAYS = ("samples", "probabilities", "numbers", "trained_as")
+
+
+class Departure(NamedTuple):
+    """A sample leaving the queue. Classes are places in `GrowingClassifier.classes`."""
+
+    sample: int
+    time: int
+    reason: str
+    prediction: int
+    trained_as: int  # -1 if it was never trained on.
+
+
+class GrowingClassifier:
+    """Predicts each sample of a stream as it arrives, and goes on learning from the stream.
+
+    Args:
+        model: A torch module that gives logits, or a fitted scikit-learn classifier. A copy grows.
+        strategy: If omitted, the paper's rule, with any further keywords as its settings.
+        seeding_data: The labelled `(x, y)` that the model was trained on. Only the colour gate
+            and classifiers without `partial_fit` need it.
+    """
+
+    queue: Queue
+    classes: np.ndarray
+
+    def __init__(
+        self,
+        model: Any,
+        strategy: Strategy | None = None,
+        *,
+        seed: int = 0,
+        seeding_data: tuple[Any, Any] | None = None,
+        **paper_rule: Any,
+    ) -> None:
+        if strategy and paper_rule:
+            raise ValueError(f"give {', '.join(paper_rule)} to the strategy, not to the grower")
+        self.strategy = strategy or PaperRule(**paper_rule)
+        self.seeding_data = seeding_data and (
+            np.asarray(seeding_data[0]),
+            np.asarray(seeding_data[1]),
+        )
+        self.model = adapt(model, self.seeding_data)
+        # Two streams, so that switching a gate on leaves the classes drawn as they were.
+        self.random, self.chance = generator(seed, "feedback"), generator(seed, "chance")
+        self.notes: dict[str, np.ndarray] = {}
+        self.departures: list[Departure] = []  # Of the latest call alone, so memory stays bounded.
+        self.seen = self.clock = 0
+
+    def observe(self, sample: Any) -> np.ndarray:
+        """Takes one unlabelled sample. Returns its class probabilities, from before any learning."""
+        sample = self._checked(sample)
+        probabilities = self.model.probabilities(sample[None])[0]
+        if not np.isfinite(probabilities).all():
+            raise ValueError(f"the model has diverged by sample {self.seen}: lower the step")
+        self.departures, self.clock = [], self.seen
+        slot = self.queue.add(self.seen, sample, probabilities)
+        self.seen += 1
+        self.strategy.on_sample(self, slot)
+        if self.queue.size > self.strategy.queue_size:
+            self.release([self.queue.oldest()], "expired")
+        return probabilities
+
+    def teach(self, sample: Any, label: Any) -> None:
+        """Takes a late label, with its sample: an earlier one of the stream, or a new example."""
+        sample = self._checked(sample)
+        self.departures = []
+        self.strategy.on_label(self, sample, int(self.places([label])[0]))
+
+    def finish(self) -> None:
+        """Ends the stream: `departures` then lists every sample that was still queued."""
+        self.departures = []
+        self.strategy.on_end(self)
+        slots = self.queue.slots()
+        for first in range(0, len(slots), 256):
+            self.release(slots[first : first + 256].tolist(), "stayed")
+
+    def release(
+        self, slots: list[int], reason: str, probabilities: np.ndarray | None = None
+    ) -> None:
+        """For strategies: takes samples off the queue, noting what the model says of them now."""
+        queue = self.queue
+        if probabilities is None:
+            probabilities = self.model.probabilities(queue.samples[slots])
+        for slot, prediction in zip(slots, probabilities.argmax(1).tolist(), strict=True):
+            number, trained_as = int(queue.numbers[slot]), int(queue.trained_as[slot])
+            self.departures.append(Departure(number, self.clock, reason, prediction, trained_as))
+            queue.remove(slot)
+
+    def places(self, labels: Sequence[Any] | np.ndarray) -> np.ndarray:
+        """Where each label is in `classes`."""
+        known = {label: place for place, label in enumerate(self.classes.tolist())}
+        try:
+            return np.array([known[label] for label in np.asarray(labels).tolist()], int)
+        except KeyError as unknown:
+            raise ValueError(
+                f"the label {unknown} is not one of the model's classes, {list(known)}"
+            ) from None
+
+    def labelled_seeding_data(self, purpose: str) -> tuple[np.ndarray, np.ndarray]:
+        if self.seeding_data is None:
+            raise ValueError(f"{purpose} needs seeding_data=(x, y)")
+        return self.seeding_data[0], self.places(self.seeding_data[1])
+
+    def start(self, example: np.ndarray) -> None:
+        """Sizes the queue. Called by the first sample, which also shows a torch model's classes."""
+        if not hasattr(self, "queue"):
+            self._allocate(example)
+            self.strategy.start(self)
+
+    def _allocate(self, example: np.ndarray) -> None:
+        count = self.model.probabilities(example[None]).shape[1]
+        self.classes = getattr(self.model.wrapped, "classes_", np.arange(count))
+        self.queue = Queue(self.strategy.queue_size + 1, example, count)
+
+    def _checked(self, sample: Any) -> np.ndarray:
+        sample = np.asarray(sample)
+        if sample.dtype.kind != "f":  # Or the queue would round every later sample.
+            sample = sample.astype(np.float64)
+        if not np.isfinite(sample).all():
+            raise ValueError(f"sample {self.seen} holds NaN or infinity")
+        self.start(sample)
+        if sample.shape != self.queue.samples.shape[1:]:
+            expected = self.queue.samples.shape[1:]
+            raise ValueError(f"sample {self.seen} has shape {sample.shape}, not {expected}")
+        return sample
+
+    def save(self, path: Path | str) -> None:
+        """Writes all that has changed since the grower was made, as NetCDF."""
+        if not hasattr(self, "queue"):
+            raise ValueError("the grower has seen no sample yet, so there is nothing to save")
+        queue = {name: getattr(self.queue, name) for name in QUEUE_ARRAYS}
+        groups = {"model": self.model.state(), "queue": queue, "notes": self.notes}
+        variables = {
+            f"{group}.{name}": ([f"{group}.{name}.axis{n}" for n in range(array.ndim)], array)
+            for group, arrays in groups.items()
+            for name, array in arrays.items()
+        }
+        draws = json.dumps([each.bit_generator.state for each in (self.random, self.chance)])
+        attributes = {
+            "strategy": self.strategy.model_dump_json(),
+            "draws": draws,
+            "seen": self.seen,
+        }
+        store.save(xr.Dataset(variables, attrs=attributes), path)
+
+    @classmethod
+    def restore(
+        cls, path: Path | str, model: Any, *, seeding_data: tuple[Any, Any] | None = None
+    ) -> "GrowingClassifier":
+        """Goes on from `save`. Takes the model and seeding data that the saved grower was given."""
+        data = store.load(path)
+        if "strategy" not in data.attrs:
+            raise ValueError(f"{path} is not a saved grower")
+        groups: dict[str, dict[str, np.ndarray]] = {"model": {}, "queue": {}, "notes": {}}
+        for key, variable in data.variables.items():
+            group, _, name = str(key).partition(".")
+            groups[group][name] = variable.values
+        grower = cls(model, Strategy.parse(json.loads(data.strategy)), seeding_data=seeding_data)
+        grower.model.restore(groups["model"])
+        grower._allocate(groups["queue"]["samples"][0])
+        vars(grower.queue).update(groups["queue"])
+        grower.queue.size = len(grower.queue.slots())
+        grower.notes, grower.seen = groups["notes"], int(data.seen)
+        grower.clock = grower.seen - 1
+        for each, state in zip((grower.random, grower.chance), json.loads(data.draws), strict=True):
+            each.bit_generator.state = state
+        return grower

@@ -1,0 +1,37 @@
+"""What a strategy is: the part of growing that decides what to learn from, and when."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from regrow.named import Named
+
+if TYPE_CHECKING:
+    from regrow.feedback.grower import GrowingClassifier
+
+
+class Strategy(Named):
+    """Holds only settings. What it remembers goes in the grower's `queue` and `notes`."""
+
+    needs_labels: ClassVar[bool] = False
+
+    queue_size: int = Field(0, ge=0, le=100_000)
+
+    def start(self, grower: GrowingClassifier) -> None:
+        """Before the first sample is queued."""
+
+    def on_sample(self, grower: GrowingClassifier, slot: int) -> None:
+        """After a sample is queued. If the queue is still too full then, its oldest expires."""
+
+    def on_label(self, grower: GrowingClassifier, sample: np.ndarray, label: int) -> None:
+        """A labelled sample has arrived."""
+
+    def on_end(self, grower: GrowingClassifier) -> None:
+        """The stream is over."""
+
+
+class Frozen(Strategy):
+    """Learns nothing."""

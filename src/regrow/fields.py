@@ -1,0 +1,26 @@
+"""Field types that several blocks of the config share."""
+
+from collections import Counter
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+Item = TypeVar("Item")
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def distinct(values: list[Any]) -> list[Any]:
+    if repeated := [value for value, count in Counter(values).items() if count > 1]:
+        raise ValueError(f"{repeated[0]} is there twice")
+    return values
+
+
+# One value, or a list of different ones.
+Several = Annotated[
+    list[Item], Field(min_length=1), BeforeValidator(as_list), AfterValidator(distinct)
+]
+# Names become file names and labels, so they hold nothing that a shell or a table would read.
+Name = Annotated[str, Field(pattern=r"^[^\W_][\w+-]*$", max_length=60)]

@@ -1,0 +1,1 @@
+"""Datasets in, pictures and tables out. Nothing here simulates."""

@@ -1,0 +1,133 @@
+"""Every figure and table, with its caption. The workflow reads this without importing a plotter."""
+
+from typing import NamedTuple
+
+TABLE = ("md", "csv", "tex")
+
+
+class Item(NamedTuple):
+    path: str  # Inside the folder of figures, with no suffix.
+    chapter: str
+    title: str
+    caption: str
+    suffixes: tuple[str, ...] = ()  # A picture's come from the config.
+
+
+def _numbered(folder: str, chapter: str, **captions: str) -> list[Item]:
+    """`figure_5_3` is titled "Figure 5.3", and `table_accounting` "Table: accounting"."""
+    items = []
+    for name, caption in captions.items():
+        kind, *words = name.split("_")
+        label = f" {'.'.join(words)}" if words[0].isdigit() else f": {' '.join(words)}"
+        suffixes = TABLE if kind == "table" else ()
+        items.append(Item(f"{folder}/{name}", chapter, kind.title() + label, caption, suffixes))
+    return items
+
+
+_BARS = "Bars are one standard error over runs."
+_SEEDS = "Percent right, with one standard error over networks."
+
+THESIS = [
+    *_numbered(
+        "thesis",
+        "Thesis, chapters 1 and 2",
+        figure_1_1="A network with two inputs, three features and one output.",
+        figure_2_1="The four activations.",
+        figure_2_2="The derivatives of the four activations.",
+    ),
+    *_numbered(
+        "thesis",
+        "Thesis, chapter 3",
+        figure_3_1="Learning a linear target from features of each initial similarity, at the "
+        f"published steps and at those of our two sweeps. {_BARS}",
+        table_3_1="Steps, and the error that they give at the last sample. The last columns tune "
+        "for the mean error over all samples. Output steps are multiplied by the features.",
+    ),
+    *_numbered(
+        "thesis",
+        "Thesis, chapter 5",
+        table_5_1="The steps that the sweep chose for backpropagation, and the runners-up, with "
+        "their final error on the last tuning subtask. Output steps are multiplied by the features.",
+        figure_sweep="Final error on the last tuning subtask, for every pair of steps. A star "
+        "marks the choice and a ring the runner-up; grey settings diverged.",
+        figure_5_1=f"Backpropagation within chosen subtasks, for the smaller nets. {_BARS}",
+        figure_5_2=f"Backpropagation within chosen subtasks, for the larger nets. {_BARS}",
+        figure_5_3=f"Final error of backpropagation, against fixed features. {_BARS}",
+        figure_5_4=f"The activation's mean derivative as each subtask begins. {_BARS}",
+        figure_5_5=f"The same derivative times the feature step. {_BARS}",
+        figure_5_6="The share of calcified features, as the thesis defines it and without the "
+        f"all-zero input. {_BARS}",
+    ),
+    *_numbered(
+        "thesis",
+        "Thesis, chapter 6",
+        figure_6_1=f"Error within the last subtask, for the smaller nets. {_BARS}",
+        figure_6_2=f"Error within the last subtask, for the larger nets. {_BARS}",
+        figure_6_3=f"Final error of backpropagation, alone and with replacement. {_BARS}",
+        figure_6_4=f"The mean derivative under each algorithm. {_BARS}",
+        figure_6_5="The share of calcified features under each algorithm; dashed lines leave out "
+        f"the all-zero input. {_BARS}",
+        figure_6_6=f"Replacement without feature gradients, against fixed features. {_BARS}",
+    ),
+]
+
+PAPER = _numbered(
+    "paper",
+    "Paper",
+    figure_1="Delayed feedback: a late label teaches the similar samples that came before it.",
+    figure_2="The growing phase.",
+    figure_3="The update rule, with the colour gate.",
+    figure_4="Frozen and growing decision trees on the digits. Bars are one standard error.",
+    table_1=f"Accuracy on arrival for each network and queue size. {_SEEDS}",
+    table_2=f"Accuracy without the final queue, and with it. {_SEEDS}",
+    table_3=f"Accuracy with and without the colour gate. {_SEEDS}",
+    table_4=f"Accuracy with the colour gate and batches, against the basic rule. {_SEEDS}",
+    table_accounting="Each published column beside three ways to count our histories. Counting "
+    f"the final queue twice is a diagnostic, and no accuracy. {_SEEDS}",
+    figure_accounting="The published accuracies beside three ways to count our histories. "
+    "Counting the final queue twice is a diagnostic, and no accuracy.",
+    table_readings="Every arm, under each choice of which prediction counts, with its gain in "
+    f"points over the frozen network. {_SEEDS}",
+)
+
+_STUDY = "studies/{study}", "Studies", "{study}"
+
+ITEMS: dict[str, list[Item]] = {
+    "thesis": THESIS,
+    "runner_up": [],
+    "paper": PAPER,
+    "claims": [
+        Item("claims", "Claims", "Ledger", "The verdict on each published claim.", ("md", "csv"))
+    ],
+    "study": [
+        Item(*_STUDY, "Methods ranked by late error on each net, with 95% intervals.", TABLE),
+        Item(
+            "studies/{study}_ranking",
+            "Studies",
+            "{study}: ranking",
+            "Late error of each method, with 95% intervals.",
+        ),
+        Item("studies/{study}_curves", "Studies", "{study}: curves", f"Learning curves. {_BARS}"),
+        Item(
+            "studies/{study}_sensitivity",
+            "Studies",
+            "{study}: sensitivity",
+            "The best tuning score found at each value of each setting.",
+        ),
+    ],
+    "streams": [
+        Item(*_STUDY, "Accuracy on arrival, and the gain in points over each control.", TABLE),
+        Item(
+            "studies/{study}_stream",
+            "Studies",
+            "{study}: along the stream",
+            "Accuracy along each stream. Bands are one standard error.",
+        ),
+        Item(
+            "studies/{study}_delay",
+            "Studies",
+            "{study}: against delay",
+            "Gain against the delay of the labels. Bars are one standard error.",
+        ),
+    ],
+}

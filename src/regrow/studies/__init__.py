@@ -1,0 +1,1 @@
+"""Tune, choose, evaluate: the one pipeline behind the thesis's chapters and users' own studies."""

@@ -1,0 +1,1 @@
+"""What the Snakefile needs: the jobs that a config gives, the record, and `verify`."""
