@@ -1,6 +1,5 @@
 """The config's schema, composed of the classes that the Python API takes."""
 
-import difflib
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self

@@ -11,6 +11,7 @@ from regrow.discovery.methods import (
     ContinualBackprop,
     L2Init,
     ReDo,
+    Regrowth,
     ShrinkAndPerturb,
     WeightClipping,
 )
@@ -32,6 +33,7 @@ __all__ = [
     "Logistic",
     "ReDo",
     "ReLU",
+    "Regrowth",
     "ShrinkAndPerturb",
     "SlowlyChanging",
     "SoftSign",

@@ -63,7 +63,7 @@ def run_block(
         cuts = np.unique(np.concatenate([starts, windows, ends, *bin_edges.values()]))
         opens = np.full(len(cuts) - 1, -1)
         opens[cuts.searchsorted(starts)] = np.arange(len(starts))
-        slopes = np.zeros((len(lengths), 2, layout.features, lanes), np.float32)
+        slopes = np.zeros((len(lengths), 2, learners[0].features, lanes), np.float32)
         sums = np.empty((len(opens), lanes))
 
         learn(layout, state, Batch(codes, targets, cuts[1:], opens, clock), Measured(sums, slopes))

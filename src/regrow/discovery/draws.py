@@ -7,9 +7,15 @@ from regrow.discovery.compiling import inlined
 
 
 @inlined
+def evenly_spread(counter: int) -> int:
+    """Multiples of the golden ratio, in 32 bits."""
+    return uint32(uint32(counter) * uint32(0x9E3779B9))
+
+
+@inlined
 def draw_bits(key: int, counter: int) -> int:
     """32 random bits, by the mixing constants of MurmurHash3."""
-    bits = uint32(uint32(key) + uint32(counter) * uint32(0x9E3779B9))
+    bits = uint32(uint32(key) + evenly_spread(counter))
     bits = uint32(uint32(bits ^ (bits >> uint32(16))) * uint32(0x85EBCA6B))
     bits = uint32(uint32(bits ^ (bits >> uint32(13))) * uint32(0xC2B2AE35))
     return uint32(bits ^ (bits >> uint32(16)))

@@ -22,6 +22,7 @@ from regrow.discovery.step import compile_step
 AHEAD, RING = 2, 4  # Samples are fetched early, while the CPU waits for a prediction anyway.
 LAG = 4  # A feature's activation waits this many features, so the CPU need not wait for its input.
 COMPILING = Lock()  # Or each thread would compile a kernel of its own.
+EVER = np.float32(-np.inf)
 TINY = np.float32(1e-25)  # Smaller numbers become 0, before they decay into slow denormals.
 
 
@@ -40,15 +41,11 @@ def learn(layout: Layout, state: Any, batch: Any, measured: Any) -> None:
 
 @cache
 def compile_kernel(layout: Layout) -> Callable[..., None]:
-    lanes, most_features, has_tester = layout.lanes, layout.features, layout.has_tester
+    lanes, has_tester = layout.lanes, layout.has_tester
     U, N = layout.offsets(layout.unit), layout.offsets(layout.net)
-    net_size, ring_size, noise_period = N.end, RING * lanes, layout.noise_period
+    net_size, ring_size = N.end, RING * lanes
     stride, code_type = (layout.fan_in + 1) * lanes, layout.code_type
     step = compile_step(layout)
-    begin_step, advance_feature, count_due = step.begin_step, step.advance_feature, step.count_due
-    take_input, add_slope = step.take_input, step.add_slope
-    finish_feature = step.finish_feature
-    replace, predict_again = step.replace, step.predict_again
 
     def fetch_lane(lane, row, codes, targets, all_codes, all_targets, starts):
         codes[row + lane], targets[row + lane] = all_codes[starts[lane]], all_targets[starts[lane]]
@@ -68,70 +65,72 @@ def compile_kernel(layout: Layout) -> Callable[..., None]:
         all_codes, all_targets = pointer(batch.codes), pointer(batch.targets)
         nets, error_sums = stack(np.float32, net_size), stack(np.float64, lanes)
         codes, targets = stack(code_type, ring_size), stack(np.float32, ring_size)
-        mature, scores = stack(np.float32, lanes), stack(np.float32, most_features)
+        mature, scores = stack(np.float32, lanes), pointer(state.scores)
         starts, probe_codes = stack(np.intp, lanes), stack(code_type, lanes)
+        any_due = stack(np.int64, 1)
         features = len(state.units) - 1
 
+        # A batch begins with a forward pass; after that, each step makes the next one's.
         for cell in range(net_size):
             nets[cell] = saved_nets[cell]
         for lane in range(lanes):
             starts[lane] = pointer(state.streams)[lane] * batch.codes.shape[1]
             codes[lane] = all_codes[starts[lane]]
-        take_input(offset(nets, N.coming), codes)
+        step.take_input(offset(nets, N.coming), codes)
         for time in range(AHEAD):
             fetch(codes, targets, all_codes, all_targets, starts, time)
         for lane in range(len(state.due)):
-            predict_again(offset(units, lane), offset(nets, lane), features, np.float32(-np.inf))
+            step.predict_again(offset(units, lane), offset(nets, lane), features, EVER)
 
         time = 0
         for segment in range(len(batch.stops)):
             subtask = pointer(batch.opens)[segment]
-            if subtask >= 0:
+            if subtask >= 0:  # A subtask begins, so the derivatives are measured.
                 for cell in range(state.units.size):
                     units[cell] = np.float32(0) if abs(units[cell]) < TINY else units[cell]
                 for probe in range(len(state.probes)):
                     for lane in range(lanes):
                         probe_codes[lane] = pointer(state.probes)[probe]
-                    take_input(offset(nets, N.probe), probe_codes)
+                    step.take_input(offset(nets, N.probe), probe_codes)
                     first = (2 * subtask + (probe > 0)) * features
                     for index in range(features):
                         slopes = offset(pointer(measured.slopes), (first + index) * lanes)
-                        add_slope(offset(units, index * U.end), nets, slopes)
+                        step.add_slope(offset(units, index * U.end), nets, slopes)
 
             for lane in range(lanes):
                 error_sums[lane] = 0
             while time < pointer(batch.stops)[segment]:
                 fetch(codes, targets, all_codes, all_targets, starts, time + AHEAD)
                 row = time % RING * lanes
-                clock_bits = draw_bits(0, batch.clock + time)
-                noise = offset(pointer(state.noise), clock_bits % noise_period * lanes)
+                clock = batch.clock + time
+                place = np.intp(draw_bits(1, clock)) * state.noise_period >> 32
+                noise = offset(pointer(state.noise), place * lanes)
                 time += 1
                 now = np.float32(time)
 
                 bias, bias_noise = offset(units, features * U.end), offset(noise, features * stride)
-                sample = offset(targets, row), offset(codes, row)
-                begin_step(bias, nets, bias_noise, sample[0], sample[1], clock_bits, error_sums)
+                target, code = offset(targets, row), offset(codes, row)
+                step.begin_step(bias, nets, bias_noise, target, code, clock, error_sums)
                 for lane in range(lanes):
                     mature[lane] = 0
                 for index in range(features + LAG):
                     unit, unit_noise = offset(units, index * U.end), offset(noise, index * stride)
                     if index < features:
-                        advance_feature(unit, nets, unit_noise, index, now, mature)
+                        step.advance_feature(unit, nets, unit_noise, index, now, mature)
                     if index >= LAG:
-                        finish_feature(offset(unit, -LAG * U.end), nets)
+                        step.finish_feature(offset(unit, -LAG * U.end), nets)
 
                 if has_tester:
-                    count_due(nets, mature, due)
-                    any_due = False
-                    for lane in range(lanes):
-                        any_due |= due[lane] >= 1
-                    for lane in range(len(state.due) if any_due else 0):
+                    any_due[0] = 0
+                    step.count_due(nets, mature, due, any_due)
+                    for lane in range(len(state.due) if any_due[0] else 0):
                         if due[lane] >= 1:
                             own, net = offset(units, lane), offset(nets, lane)
                             wanted = int(min(due[lane], features))
                             due[lane] -= np.floor(due[lane])  # Nothing is saved up for a burst.
-                            pointer(state.replaced)[lane] += replace(own, net, scores, wanted, now)
-                            predict_again(own, net, features, now)
+                            done = step.replace(own, net, features, scores, wanted, now)
+                            pointer(state.replaced)[lane] += done
+                            step.predict_again(own, net, features, now)
 
             for lane in range(lanes):
                 pointer(measured.error_sums)[segment * lanes + lane] = error_sums[lane]

@@ -15,9 +15,8 @@ from regrow.discovery.definitions import Definition, Tester, WeightRule
 class Layout:
     """Everything that is fixed when a kernel is compiled."""
 
-    lanes: ClassVar[int] = 16  # One 512-bit vector. With more, 40 features outgrow the L1 cache.
+    lanes: ClassVar[int] = 16  # One 512-bit vector; with two, 40 features outgrow the L1 cache.
     inputs: int
-    features: int
     hidden_bias: bool  # Kept as the weight of one more input, which is always 1.
     learns_features: bool
     activation: Definition
@@ -41,24 +40,16 @@ class Layout:
         """The integer type whose bits hold one input."""
         return np.min_scalar_type(2**self.inputs - 1).type
 
-    @property
-    def weight_count(self) -> int:
-        """Counts the output bias as the output weight of a last, empty feature."""
-        return (self.features + 1) * (self.fan_in + 1)
-
-    @property
-    def noise_period(self) -> int:
-        return max(2048, 2 * self.weight_count)
-
     @cached_property
     def unit(self) -> Any:
-        """The first row of each part of a feature's state; `end` is the number of rows."""
-        for_rule = (self.fan_in + 1) * self.has_rule
+        """The first row of each part of a feature's state; `end` is the number of rows.
+
+        The output bias is kept as the outgoing weight of a last, empty feature.
+        """
         return _first_rows(
             incoming=self.fan_in,
             outgoing=1,
-            initial=for_rule,
-            remainder=for_rule,  # What rounding has kept from each weight so far.
+            initial=(self.fan_in + 1) * self.has_rule,
             activity=1,
             slope=1,
             birth=1,  # In steps since the current batch of samples began.
@@ -69,6 +60,7 @@ class Layout:
     def net(self) -> Any:
         """Likewise for the state that belongs to a learner as a whole."""
         return _first_rows(
+            features=1,
             feature_step=1,
             output_step=1,
             weight_scale=1,
@@ -80,6 +72,7 @@ class Layout:
             rule_traces=len(self.rule.net_traces),
             tester_traces=len(self.tester.net_traces),
             bits=1,
+            dither=1,
             error=1,
             prediction=1,
             seen=self.fan_in,

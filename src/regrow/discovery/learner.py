@@ -28,7 +28,6 @@ class Learner(Settings):
     def layout(self, inputs: int) -> Layout:
         return Layout(
             inputs=inputs,
-            features=self.features,
             hidden_bias=self.hidden_bias,
             learns_features=self.feature_step > 0,
             activation=self.activation.definition(),

@@ -1,5 +1,7 @@
 """The built-in testers and weight rules, written as a user's would be."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
@@ -58,7 +60,7 @@ class ContinualBackprop(Tester):
     rate: float = Field(1e-4, ge=0, le=1)  # The share of mature features replaced each step.
     age: int = Field(100, ge=0, le=10**7)
     decay: float = Field(0.99, ge=0, lt=1)
-    feature_traces = ("utility",)
+    feature_traces: ClassVar[tuple[str, ...]] = ("utility",)
 
     def trace_feature(self, feature: Feature, net: Net) -> tuple[float, ...]:
         utility, contribution = (
@@ -125,3 +127,30 @@ class WeightClipping(WeightRule):
     def change(self, weight: Weight, net: Net) -> float:
         limit = self.bound * (1.0 / np.sqrt(weight.fan_in))
         return clamp(weight.descent, -limit - weight.value, limit - weight.value)
+
+
+class Regrowth(WeightRule):
+    """Ours. Surprise tests the whole network, and failing it regrows every feature in part.
+
+    While the error of the last few samples is far above its usual level, all weights slide towards
+    a widened copy of their initial values. At other times this is plain backpropagation, so unlike
+    a steady decay it costs no accuracy once a target is learned.
+    """
+
+    strength: float = Field(0.01, ge=0, le=1)  # The most of the way that one step can slide.
+    spread: float = Field(2.0, ge=0)  # Multiplies the initial weights.
+    ratio: float = Field(2.0, gt=0)  # Of recent to usual error, above which it is surprised.
+    margin: float = Field(0.01, gt=0)  # Added to the usual error, so that noise near 0 is no news.
+    recent_rate: float = Field(0.05, gt=0, le=1)
+    usual_rate: float = Field(0.001, gt=0, le=1)
+    net_traces = ("recent", "usual", "pull")
+
+    def trace_net(self, net: Net) -> tuple[float, ...]:
+        old, squared = net.traces, net.error * net.error
+        recent = fma(self.recent_rate, squared - old.recent, old.recent)
+        usual = fma(self.usual_rate, squared - old.usual, old.usual)
+        bar = self.ratio * (usual + self.margin)
+        return recent, usual, self.strength * (1.0 - bar / recent) if recent > bar else 0.0
+
+    def change(self, weight: Weight, net: Net) -> float:
+        return fma(net.traces.pull, fma(self.spread, weight.initial, -weight.value), weight.descent)

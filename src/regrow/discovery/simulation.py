@@ -94,7 +94,8 @@ def simulate(
         with np.errstate(all="ignore"):  # Divergence is a result.
             found = run_block(layout, lane_learners, lane_runs, streams, kept_curves, report)
             for name, array in arrays.items():
-                array[rows, columns, *map(slice, found[name].shape[1:])] = found[name]
+                unpadded = array[:, :, *map(slice, found[name].shape[1:])]
+                unpadded[rows, columns] = found[name]
 
     blocks = list(_pack(task, list(learners.values()), len(numbers)))
     with bar, ThreadPoolExecutor(threads) as pool:
@@ -123,14 +124,14 @@ def samples(task: Task, *, run: int = 0, seed: int = 0, stream: str = "evaluatio
 
 def _pack(task: Task, learners: list[Learner], runs: int) -> Iterator[tuple[Layout, list[Member]]]:
     """Learners that need the same compiled code share blocks, whatever their numbers."""
-    groups: dict[Layout, list[tuple[int, Learner]]] = defaultdict(list)
+    groups: dict[tuple[Layout, int], list[tuple[int, Learner]]] = defaultdict(list)
     for row, learner in enumerate(learners):
-        groups[learner.layout(task.inputs)].append((row, learner))
-    for layout in list(groups):
-        with_rgt = replace(layout, tester=RGT.definition())
+        groups[learner.layout(task.inputs), learner.features].append((row, learner))
+    for layout, features in list(groups):
+        with_rgt = replace(layout, tester=RGT.definition()), features
         if not layout.has_tester and with_rgt in groups:  # Its settings stay 0: a rate of 0.
-            groups[with_rgt] += groups.pop(layout)
-    for layout, group in groups.items():
+            groups[with_rgt] += groups.pop((layout, features))
+    for (layout, _), group in groups.items():
         members = [(row, learner, run) for run in range(runs) for row, learner in group]
         for first in range(0, len(members), layout.lanes):
             yield layout, members[first : first + layout.lanes]

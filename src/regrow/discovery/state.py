@@ -17,17 +17,21 @@ class State(NamedTuple):
     replaced: np.ndarray
     streams: np.ndarray  # Which of a batch's streams each lane reads.
     noise: np.ndarray  # (place, lane)
+    noise_period: int
     probes: np.ndarray
+    scores: np.ndarray  # Room for a tester's scores.
 
 
 def initial_state(
     layout: Layout, learners: Sequence[Learner], runs: Sequence[int], streams: Streams
 ) -> State:
     """Takes a learner and a run for each lane. Streams are numbered in order of run."""
-    unit, lanes = layout.unit, layout.lanes
-    units = _aligned_zeros(layout.features + 1, unit.end, lanes)
+    unit, lanes, features = layout.unit, layout.lanes, learners[0].features
+    units = _aligned_zeros(features + 1, unit.end, lanes)
     net = _aligned_zeros(layout.net.end, lanes)
-    noise = _aligned_zeros(layout.noise_period + layout.weight_count * layout.has_rule, lanes)
+    weight_count = (features + 1) * (layout.fan_in + 1)
+    period = max(2048, 2 * weight_count) * layout.has_rule
+    noise = _aligned_zeros(period + weight_count, lanes)
     drawn: dict[tuple[object, ...], tuple[np.ndarray, np.ndarray]] = {}  # Sweeps repeat these.
     for lane, (learner, run) in enumerate(zip(learners, runs, strict=True)):
         scale = learner.weight_scale(layout.inputs)
@@ -40,13 +44,17 @@ def initial_state(
             draws = streams.random(run, "replacements")
             net.view(np.uint32)[layout.net.key, lane] = draws.integers(2**32)
         if layout.has_rule:
-            pool = _noise_pool(layout.noise_period, streams.random(run, "noise"))
+            pool = _noise_pool(period, streams.random(run, "noise"))
             noise[:, lane] = np.resize(pool, len(noise))
     if layout.has_rule:
-        units[:, unit.initial : unit.remainder] = units[:, : unit.initial]
+        units[:, unit.initial : unit.activity] = units[:, : unit.initial]
     lane_streams = np.searchsorted(sorted(set(runs)), runs)
-    replaced = np.zeros(lanes, np.int64)
-    return State(units, net, np.zeros(lanes), replaced, lane_streams, noise, streams.probes)
+    due, replaced, scores = (
+        np.zeros(lanes),
+        np.zeros(lanes, np.int64),
+        np.zeros(features, np.float32),
+    )
+    return State(units, net, due, replaced, lane_streams, noise, period, streams.probes, scores)
 
 
 def weights_of(state: State, layout: Layout) -> dict[str, np.ndarray]:
@@ -64,6 +72,7 @@ def weights_of(state: State, layout: Layout) -> dict[str, np.ndarray]:
 def _write_settings(net: np.ndarray, layout: Layout, learner: Learner) -> None:
     row = layout.net
     net[row.feature_step], net[row.output_step] = learner.feature_step, learner.output_step
+    net[row.features] = learner.features
     net[row.weight_scale] = learner.weight_scale(layout.inputs)
     net[row.is_uniform] = learner.initialisation == "kaiming"
     plugins = learner.activation, learner.rule, learner.method

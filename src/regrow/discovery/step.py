@@ -5,20 +5,21 @@ and `N` say where in them each number is (see `layout`).
 """
 
 # mypy: allow-untyped-defs
-from types import SimpleNamespace
+from types import ModuleType
 
 import numpy as np
 
 from regrow.discovery.compiling import across, fma, inlined, named_rows, offset, unrolled
 from regrow.discovery.definitions import Feature, Net, Weight
-from regrow.discovery.draws import draw_bits, normal, uniform
+from regrow.discovery.draws import draw_bits, evenly_spread, normal, uniform
 from regrow.discovery.layout import Layout
 
 UNKNOWN = np.float32(np.nan)  # What a plug-in sees in a field that its method cannot read.
 
 
-def compile_step(layout: Layout) -> SimpleNamespace:
-    lanes, features, fan_in, inputs = layout.lanes, layout.features, layout.fan_in, layout.inputs
+def compile_step(layout: Layout) -> ModuleType:
+    """The functions below, in a module, the one kind of namespace that Numba can look into."""
+    lanes, fan_in, inputs = layout.lanes, layout.fan_in, layout.inputs
     has_rule, has_tester, learns = layout.has_rule, layout.has_tester, layout.learns_features
     U, N = layout.offsets(layout.unit), layout.offsets(layout.net)
 
@@ -38,7 +39,7 @@ def compile_step(layout: Layout) -> SimpleNamespace:
 
     @inlined
     def net_view(net, traces, mature):
-        return Net(net[N.error], np.float32(features), mature, uniform(step_bits(net)), traces)
+        return Net(net[N.error], net[N.features], mature, uniform(step_bits(net)), traces)
 
     add_magnitudes = unrolled(lambda i, total, unit: total + abs(unit[i * lanes]), fan_in)
 
@@ -54,11 +55,11 @@ def compile_step(layout: Layout) -> SimpleNamespace:
         value = weight[0]
         if has_rule:
             view = Weight(value, descent, step, weight[U.initial], weight_fan_in, noise[0])
-            # Kahan's summation: a decay of 1e-8 a step would otherwise be rounded away.
             wanted = change(rule(net), view, net_view(net, rule_traces(net), UNKNOWN))
-            wanted = np.float32(wanted) + weight[U.remainder]
-            moved = value + wanted
-            weight[U.remainder] = wanted - (moved - value)
+            # A decay of 1e-8 a step would be rounded away. Adding up to half of the weight's last
+            # bit, evenly spread over time, makes the rounding right on average.
+            leading_bit = np.uint32(np.float32(value).view(np.uint32) & 0x7F800000).view(np.float32)
+            moved = value + fma(leading_bit, net[N.dither], wanted)
         else:
             moved = value + descent
         weight[0] = moved
@@ -69,7 +70,7 @@ def compile_step(layout: Layout) -> SimpleNamespace:
         step = net[N.output_step]
         weight, noise = offset(unit, U.outgoing), offset(noise, U.outgoing)
         push = 2.0 * step * net[N.error]
-        return descend(weight, net, noise, push * activity, step, np.float32(features))
+        return descend(weight, net, noise, push * activity, step, net[N.features])
 
     def descend_incoming(i, z, unit, net, noise, push):
         row, step = i * lanes, net[N.feature_step]
@@ -99,7 +100,7 @@ def compile_step(layout: Layout) -> SimpleNamespace:
         unit[U.activity], unit[U.slope] = respond(activation(net), z)
 
     @across(lanes)
-    def begin_step(lane, bias_units, nets, noises, targets, coming_codes, clock_bits, error_sums):
+    def begin_step(lane, bias_units, nets, noises, targets, coming_codes, clock, error_sums):
         """Scores the prediction, takes in the next input, and moves the output bias."""
         net = offset(nets, lane)
         error = net[N.error] = targets[lane] - net[N.prediction]
@@ -107,7 +108,8 @@ def compile_step(layout: Layout) -> SimpleNamespace:
         keep_inputs(0, (net,))
         set_bits(0, (offset(net, N.coming), coming_codes[lane]))
         if has_rule or has_tester:
-            bits = draw_bits(np.float32(net[N.key]).view(np.uint32), clock_bits)
+            bits = draw_bits(np.float32(net[N.key]).view(np.uint32), draw_bits(0, clock))
+            net[N.dither] = (uniform(evenly_spread(clock)) - 0.5) * np.float32(2**-23)
             net[N.bits] = np.uint32(bits).view(np.float32)
             set_rule_traces(net, trace_rule(rule(net), net_view(net, rule_traces(net), UNKNOWN)))
             view = net_view(net, tester_traces(net), UNKNOWN)
@@ -139,9 +141,10 @@ def compile_step(layout: Layout) -> SimpleNamespace:
         net[N.prediction] = fma(unit[U.outgoing], unit[U.activity], net[N.prediction])
 
     @across(lanes)
-    def count_due(lane, nets, mature, due):
+    def count_due(lane, nets, mature, due, any_due):
         net = offset(nets, lane)
         due[lane] += count(tester(net), net_view(net, tester_traces(net), mature[lane]))
+        any_due[0] |= due[lane] >= 1
 
     @across(lanes)
     def take_input(lane, x, codes):
@@ -170,14 +173,14 @@ def compile_step(layout: Layout) -> SimpleNamespace:
             unit[row] = 0.0
         unit[U.birth] = now
         for i in range(inputs):
-            bits = draw_bits(step_bits(net), 1 + features + index * inputs + i)
+            bits = draw_bits(step_bits(net), -1 - index * inputs - i)
             drawn = 2.0 * uniform(bits) - 1.0 if net[N.is_uniform] else np.float32(normal(bits))
             unit[i * lanes] = net[N.weight_scale] * drawn
             if has_rule:
                 unit[U.initial + i * lanes] = unit[i * lanes]
 
     @inlined
-    def replace(units, net, scores, wanted, now):
+    def replace(units, net, features, scores, wanted, now):
         """Replaces up to `wanted` distinct mature features, and says how many."""
         view, total = net_view(net, tester_traces(net), UNKNOWN), 0.0
         for index in range(features):
@@ -189,9 +192,11 @@ def compile_step(layout: Layout) -> SimpleNamespace:
             for index in range(features):
                 if scores[index] < least and is_mature(offset(units, index * U.end), net, now):
                     worst, least = index, scores[index]
-            if worst < 0 or not approves(tester(net), least, total / np.float32(features)):
+            if worst < 0 or not approves(tester(net), least, total / net[N.features]):
                 return done
             regrow(offset(units, worst * U.end), net, worst, now)
         return wanted
 
-    return SimpleNamespace(**locals())
+    step = ModuleType("step")
+    vars(step).update(locals())
+    return step

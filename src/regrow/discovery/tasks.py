@@ -4,11 +4,11 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numba import njit
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from regrow.discovery.compiling import popcount
 from regrow.named import Named
@@ -58,6 +58,9 @@ class Task(Named):
         mask = np.array(2**self.inputs - 1, np.min_scalar_type(2**self.inputs - 1))
         words = random.bit_generator.random_raw(-(-count * mask.itemsize // 8))
         return words.view(mask.dtype)[:count] & mask
+
+
+AnyTask = Annotated[SerializeAsAny[Task], BeforeValidator(Task.parse)]
 
 
 class GCFD(Task):

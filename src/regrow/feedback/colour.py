@@ -7,7 +7,7 @@ REFERENCES = 100  # For each class.
 
 
 def root_histogram(image: np.ndarray) -> np.ndarray:
-    """Of a (3, y, x) image in [-1, 1]. The dot product of two is their Bhattacharyya coefficient."""
+    """Of a (3, y, x) image in [-1, 1]. Two's dot product is their Bhattacharyya coefficient."""
     if image.ndim != 3 or len(image) != 3 or abs(image).max() > 1:
         raise ValueError("the colour gate needs images of shape (3, y, x), scaled to [-1, 1]")
     red, green, blue = np.rint((image + 1) * 127.5).astype(np.intp) // (256 // BINS)

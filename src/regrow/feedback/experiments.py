@@ -7,10 +7,10 @@ import torch
 import xarray as xr
 from llvmlite.binding import get_host_cpu_name
 
+from regrow.feedback.colour import REFERENCES
 from regrow.feedback.grower import GrowingClassifier
 from regrow.feedback.history import evaluate
 from regrow.feedback.images import scaled, shuffled
-from regrow.feedback.colour import REFERENCES
 from regrow.feedback.paper import Rule
 from regrow.feedback.recipe import Device
 from regrow.feedback.seeding import load_network, use_device

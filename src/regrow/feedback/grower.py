@@ -65,12 +65,13 @@ class GrowingClassifier:
         self.seen = self.clock = 0
 
     def observe(self, sample: Any) -> np.ndarray:
-        """Takes one unlabelled sample. Returns its class probabilities, from before any learning."""
+        """Takes one unlabelled sample. Returns its class probabilities, from before learning."""
         sample = self._checked(sample)
         probabilities = self.model.probabilities(sample[None])[0]
         if not np.isfinite(probabilities).all():
             raise ValueError(f"the model has diverged by sample {self.seen}: lower the step")
         self.departures, self.clock = [], self.seen
+        probabilities = self.strategy.predict(self, sample, probabilities)
         slot = self.queue.add(self.seen, sample, probabilities)
         self.seen += 1
         self.strategy.on_sample(self, slot)

@@ -67,7 +67,6 @@ class Estimator(Model):
 
         data, own = state["estimator"].tobytes(), skops.io.dumps(self.wrapped)
         trusted = skops.io.get_untrusted_types(data=own)
-        trusted += ["sklearn.neural_network._stochastic_optimizers.AdamOptimizer"]
         self.wrapped = skops.io.loads(data, trusted=trusted)
 
 

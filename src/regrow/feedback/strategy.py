@@ -23,6 +23,12 @@ class Strategy(Named):
     def start(self, grower: GrowingClassifier) -> None:
         """Before the first sample is queued."""
 
+    def predict(
+        self, grower: GrowingClassifier, sample: np.ndarray, probabilities: np.ndarray
+    ) -> np.ndarray:
+        """The grower's answer for a sample that has just arrived, given the model's."""
+        return probabilities
+
     def on_sample(self, grower: GrowingClassifier, slot: int) -> None:
         """After a sample is queued. If the queue is still too full then, its oldest expires."""
 

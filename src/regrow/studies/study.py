@@ -11,36 +11,22 @@ from pydantic import (
     ConfigDict,
     Field,
     PositiveInt,
-    SerializeAsAny,
     field_validator,
     model_validator,
 )
 
 from regrow.discovery.simulation import MAX_RUNS
-from regrow.discovery.tasks import Task
+from regrow.discovery.tasks import AnyTask, Task
 from regrow.fields import Name, as_list, distinct
 from regrow.settings import Settings
 from regrow.studies.cell import Cell, build_learner, merge
+from regrow.studies.tuning import Tuning
 from regrow.user_code import load_file
 
 MAX_CELLS, MAX_GRID, MAX_SUMMARY = 2000, 10**6, 10**9
 THESIS = "thesis"
 
-AnyTask = Annotated[SerializeAsAny[Task], BeforeValidator(Task.parse)]
 Block = dict[str, Any]  # Fields of `Learner`. A list in place of a value is an axis of a grid.
-
-
-class Tuning(Settings):
-    subtasks: PositiveInt = 30
-    runs: int = Field(20, ge=1, le=MAX_RUNS)
-    last: PositiveInt = 1  # The score is the mean over this many subtasks, at the end.
-    budget: int | None = Field(None, ge=2)  # Settings tried for each cell; if empty, all.
-
-    @model_validator(mode="after")
-    def _check_last(self) -> Self:
-        if self.last > self.subtasks:
-            raise ValueError(f"last ({self.last}) must be at most subtasks ({self.subtasks})")
-        return self
 
 
 class Arm(Settings):

@@ -9,7 +9,8 @@ from regrow.discovery.simulation import MAX_RUNS
 from regrow.discovery.tasks import GCFD, Linear
 from regrow.fields import Several
 from regrow.settings import Settings
-from regrow.studies.study import THESIS, Block, Study, Tuning
+from regrow.studies.study import THESIS, Block, Study
+from regrow.studies.tuning import Tuning
 
 Features = Several[Annotated[int, Field(ge=1, le=2000)]]
 Runs = Annotated[int, Field(ge=2, le=MAX_RUNS)]

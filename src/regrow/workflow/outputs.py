@@ -46,7 +46,7 @@ class Outputs:
         return self.config.figures_dir is not None or (is_plain and self.matches_record(part.name))
 
     def files(self, part: Part, folder: Path) -> list[Path]:
-        return [folder / file for file in part.files(list(self.config.formats))]
+        return [folder / file for file in part.files(self.config.formats)]
 
     def targets(self, *names: str) -> list[Path]:
         """The twin is always among them: a clone has the tracked figures, but has run nothing."""
@@ -87,7 +87,7 @@ class Outputs:
     def report_entries(self, part: Part) -> dict[str, dict[str, Any]]:
         """Snakemake reads each caption from a file of its own."""
         entries = {}
-        for file, item in part.files(list(self.config.formats)).items():
+        for file, item in part.files(self.config.formats).items():
             title = item.title.format(study=part.name)
             entries[str(self.twin / file)] = {
                 "category": item.chapter,
@@ -101,7 +101,7 @@ class Outputs:
 
     def write_captions(self) -> None:
         for part in self.drawn_parts:
-            for file, item in part.files(list(self.config.formats)).items():
+            for file, item in part.files(self.config.formats).items():
                 self._caption_file(file).parent.mkdir(parents=True, exist_ok=True)
                 self._caption_file(file).write_text(item.caption, encoding="utf-8")
 

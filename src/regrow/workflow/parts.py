@@ -1,5 +1,6 @@
 """A part is what is drawn, exported and published as one: the thesis, the paper, or a study."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -37,7 +38,7 @@ class Part(Settings):
         }
         return [f"{name}.nc" for name in names[self.kind]]
 
-    def files(self, formats: list[str]) -> dict[str, catalogue.Item]:
+    def files(self, formats: Sequence[str]) -> dict[str, catalogue.Item]:
         """Paths inside a folder of figures."""
         return {
             f"{item.path.format(study=self.name)}.{suffix}": item

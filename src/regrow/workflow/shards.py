@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from regrow.discovery.layout import Layout
 from regrow.studies.cell import Cell
@@ -74,16 +75,18 @@ class StudyJobs:
 
     def tune(self, shard: str) -> str:
         study, cells = self.study, self.tuning_shards[shard]
-        return self._simulating("tune", cells=cells, task=study.tuning_task, tuning=study.tuning)
+        return self._simulating(
+            "tuning:tune", cells=cells, task=study.tuning_task, tuning=study.tuning
+        )
 
     def evaluate(self, shard: str) -> str:
         cells, runs = self.run_shards[shard]
         shared = self.study.model_dump(include={"task", "rank", "curves", "curve_bin"})
-        return self._simulating("evaluate", cells=cells, runs=runs, **shared)
+        return self._simulating("evaluation:evaluate", cells=cells, runs=runs, **shared)
 
     def _simulating(self, step: str, **settings: object) -> str:
         file = self.study.definitions
-        function = f"regrow.studies.pipeline:{step}"
+        function = f"regrow.studies.{step}"
         return call(function, user_files=(file,), definitions=file, seed=self.seed, **settings)
 
     def summarise_runs(self) -> str:
@@ -92,7 +95,7 @@ class StudyJobs:
     def summarise_curves(self) -> str:
         return self._summarising("summarise_curves")
 
-    def _summarising(self, step: str, **settings: int) -> str:
+    def _summarising(self, step: str, **settings: Any) -> str:
         return call(
             f"regrow.studies.summary:{step}",
             nets=list(self.study.named_nets),

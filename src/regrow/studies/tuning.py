@@ -1,20 +1,35 @@
-"""The pipeline's steps. Tuning and evaluation draw on different streams of samples."""
+"""Sweeps a cell's grid, on streams of samples that evaluation never sees."""
 
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from pydantic import Field, PositiveInt, model_validator
 
-from regrow.discovery.learner import Learner
-from regrow.discovery.simulation import simulate
+from regrow.discovery.simulation import MAX_RUNS, simulate
+from regrow.discovery.tasks import AnyTask
 from regrow.randomness import generator
+from regrow.settings import Settings
 from regrow.studies.cell import Cell, build_learner
-from regrow.studies.study import AnyTask, Tuning
 from regrow.user_code import load_file
 
 ROUND = 8  # Settings tried between looks at the best so far.
 VALUES_AT_ONCE = 10**7  # Keeps a large sweep's memory flat.
+
+
+class Tuning(Settings):
+    subtasks: PositiveInt = 30
+    runs: int = Field(20, ge=1, le=MAX_RUNS)
+    last: PositiveInt = 1  # The score is the mean over this many subtasks, at the end.
+    budget: int | None = Field(None, ge=2)  # Settings tried for each cell; if empty, all.
+
+    @model_validator(mode="after")
+    def _check_last(self) -> Self:
+        if self.last > self.subtasks:
+            raise ValueError(f"last ({self.last}) must be at most subtasks ({self.subtasks})")
+        return self
 
 
 def tune(
@@ -60,52 +75,3 @@ def _sweep_table(cell: Cell, errors: dict[int, np.ndarray]) -> pd.DataFrame:
     table = table.sort_values(["score", "point"])
     table = table.assign(net=cell.net, algorithm=cell.method, rank=range(1, len(table) + 1))
     return table.set_index(["net", "algorithm", "rank"])
-
-
-def choose(cell: Cell, sweeps: tuple[xr.Dataset, ...], rank: int = 1) -> tuple[Learner, list[str]]:
-    """The learner to evaluate, and the axes on whose edge it lies."""
-    if cell.steps_from:
-        source, edges = choose(cell.steps_from, sweeps, rank)
-        steps = {"feature_step": source.feature_step, "step": source.output_step}
-        own = cell.point(0)
-        return build_learner(own if "step" in own else steps | own), edges
-    if cell.size == 1:
-        return build_learner(cell.point(0)), []
-    sweep = next(
-        each.sel(net=cell.net, algorithm=cell.method)
-        for each in sweeps
-        if each.study == cell.study and cell.net in each.net and cell.method in each.algorithm
-    )
-    point = cell.point(int(sweep.point.sel(rank=min(rank, int(sweep.point.count())))))
-    edges = [
-        key
-        for key, values in cell.grid.items()
-        if len(values) > 1 and isinstance(point[key], float) and point[key] not in values[1:-1]
-    ]
-    return build_learner(point), edges
-
-
-def evaluate(
-    *sweeps: xr.Dataset,
-    cells: list[Cell],
-    task: AnyTask,
-    runs: tuple[int, int],
-    seed: int,
-    rank: int = 1,
-    curves: tuple[int, ...] = (),
-    curve_bin: int = 1,
-    definitions: Path | None = None,
-) -> xr.Dataset:
-    """Runs `runs[0]` up to `runs[1]` of each cell at its chosen settings."""
-    if definitions:
-        load_file(definitions)
-    learners, edges = zip(*(choose(cell, sweeps, rank) for cell in cells), strict=True)
-    named = {f"{cell.net} {cell.method}": each for cell, each in zip(cells, learners, strict=True)}
-    data = simulate(task, named, runs=range(*runs), seed=seed, curves=curves, curve_bin=curve_bin)
-    return data.assign_attrs(learners=", ".join(named)).assign_coords(
-        net=("learner", [cell.net for cell in cells]),
-        # Not "method", which is a keyword of xarray's `sel`.
-        algorithm=("learner", [cell.method for cell in cells]),
-        definition=("learner", [learner.model_dump_json() for learner in learners]),
-        on_edge=("learner", [", ".join(keys) for keys in edges]),
-    )

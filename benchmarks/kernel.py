@@ -1,0 +1,131 @@
+"""`simulate` against JAX and eager PyTorch, in nanoseconds for one update of one learner.
+
+Our times include drawing the samples and taking every measurement; the baselines' include neither.
+"""
+
+import itertools
+
+import numpy as np
+from timing import best_seconds, one_core, show
+
+from regrow import discovery
+from regrow.discovery import GCFD, Learner, samples, simulate
+
+STEP = 0.01
+
+
+def ours(features=15, runs=64, threads=1, task=None, repeats=3, **fields):
+    task = task or GCFD(subtasks=max(1, 60_000 // max(runs, 16) // max(features, 15)) * threads)
+    fields = dict(activation="tanh", feature_step=STEP, output_step=STEP / features) | fields
+    learners = {"one": Learner(features=features, **fields)}
+    taken = best_seconds(
+        lambda: simulate(task, learners, runs=runs, threads=threads, progress=False), repeats
+    )
+    return 1e9 * taken / (runs * task.subtasks * task.length)
+
+
+def jax_scan(features, runs, layout, unroll, steps=3000):
+    import jax
+    import jax.numpy as jnp
+
+    def step_with_autodiff(weights, sample):
+        def loss(weights):
+            return (sample[1] - weights[1] @ jnp.tanh(weights[0] @ sample[0]) - weights[2]) ** 2
+
+        error, gradients = jax.value_and_grad(loss)(weights)
+        return jax.tree.map(lambda w, g: w - STEP * g, weights, gradients), error
+
+    def step_by_hand(weights, sample):
+        """Elementwise, so it serves one run or a last axis of runs."""
+        (incoming, outgoing, bias), (x, y) = weights, sample
+        hidden = jnp.tanh(sum(incoming[i] * x[i] for i in range(7)))
+        error = y - (outgoing * hidden).sum(0) - bias
+        push = 2 * STEP * error
+        incoming += x[:, None] * (push * outgoing * (1 - hidden**2))
+        return (incoming, outgoing + push * hidden, bias + push), error**2
+
+    random = np.random.default_rng(0)
+    shapes = [(features, 7) if layout == "autodiff" else (7, features), (features,), ()]
+    weights = tuple(random.normal(0, 0.1, (*shape, runs)) for shape in shapes)
+    stream = random.integers(2, size=(steps, 7, runs)), random.integers(2, size=(steps, runs))
+    arrays = jax.tree.map(lambda each: jnp.asarray(each, jnp.float32), (weights, stream))
+    step = step_with_autodiff if layout == "autodiff" else step_by_hand
+
+    def learn(weights, stream):
+        return jax.lax.scan(step, weights, stream, unroll=unroll)
+
+    if layout != "runs last":
+        learn, arrays = (
+            jax.vmap(learn),
+            jax.tree.map(lambda each: jnp.moveaxis(each, -1, 0), arrays),
+        )
+    compiled = jax.jit(learn)
+    return 1e9 * best_seconds(lambda: jax.block_until_ready(compiled(*arrays))) / (steps * runs)
+
+
+def eager_torch(features):
+    import torch
+
+    torch.set_num_threads(1)
+    layers = torch.nn.Linear(7, features, bias=False), torch.nn.Tanh(), torch.nn.Linear(features, 1)
+    model = torch.nn.Sequential(*layers)
+    optimiser = torch.optim.SGD(model.parameters(), STEP)
+    stream = samples(GCFD(subtasks=1, length=2000))
+    inputs, targets = torch.tensor(stream.x.values).float(), torch.tensor(stream.y.values)[:, None]
+
+    def learn():
+        for x, y in zip(inputs, targets, strict=True):
+            optimiser.zero_grad()
+            torch.nn.functional.mse_loss(model(x), y).backward()
+            optimiser.step()
+
+    return 1e9 * best_seconds(learn) / len(inputs)
+
+
+def headline():
+    task = GCFD(subtasks=100)
+    two, one = ours(runs=128, threads=2, task=task), ours(runs=128, task=task)
+    show("`simulate`, 2 threads against 1", two, one, "ns", "1.9x")
+    with one_core():
+        for features in (15, 23, 40):
+            ways = itertools.product((16, 64, 160), ("autodiff", "runs first", "runs last"), (1, 4))
+            best, *way = min((jax_scan(features, *way), *way) for way in ways)
+            name = "`simulate`, {} features, against JAX ({} runs, {}, unroll {})"
+            show(name.format(features, *way), ours(features), best, "ns", "8x")
+        show(
+            "`simulate`, 15 features, against eager PyTorch",
+            ours(),
+            eager_torch(15),
+            "ns",
+            "5,000x",
+        )
+
+
+def methods():
+    names = ["RGT", "PRR", "ReDo", "ContinualBackprop", "AdaptableContinualBackprop"]
+    names += ["L2", "L2Init", "WeightClipping", "Regrowth", "ShrinkAndPerturb"]
+    with one_core():
+        for features in (15, 40):
+            plain = ours(features)
+            for name in names:
+                kind = (
+                    "method" if issubclass(getattr(discovery, name), discovery.Tester) else "rule"
+                )
+                target = "0.25x" if name == "ShrinkAndPerturb" else "0.5x"
+                found = ours(features, repeats=2, **{kind: name})
+                show(f"{name}, {features} features, against plain BP", found, plain, "ns", target)
+
+
+def shapes():
+    cases = {
+        "1 run": dict(runs=1),
+        "1,000 runs": dict(runs=1000),
+        "5 features": dict(features=5),
+        "200 features": dict(features=200),
+        "30 inputs": dict(task=GCFD(inputs=30, subtasks=40)),
+        "Subtasks of 100 samples": dict(task=GCFD(subtasks=5000, length=100, window=10)),
+    }
+    with one_core():
+        usual = ours()
+        for name, case in cases.items():
+            show(f"{name}, against 64 runs of 15 features", ours(**case), usual, "ns")
