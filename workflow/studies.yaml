@@ -1,1 +1,71 @@
-studies: []
+# Our studies, written as yours would be: docs/studies.md and docs/feedback.md explain each key.
+# `./run snakemake studies` runs them. A `studies` list in your own config takes their place.
+
+studies:
+  - name: leaderboard
+    task: { name: GCFD }
+    nets: { activation: [logistic, tanh, relu, softsign], features: [15, 40] }
+    grid: &steps
+      feature_step: [0.0015625, 0.003125, 0.00625, 0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 12.8]
+      scaled_output_step: [0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2]
+    methods:
+      - { name: bp, steps_from: thesis }
+      - { name: bp+rgt, steps_from: thesis, method: RGT }
+      - { name: bp+prr, steps_from: thesis, method: PRR }
+      - { name: bp }
+      - { name: bp+rgt, method: { name: RGT, rate: &rates [1e-7, 3e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3] } }
+      - { name: bp+prr, method: { name: PRR, rate: *rates } }
+      - { name: continual_backprop, method: { name: ContinualBackprop, rate: *rates } }
+      - { name: adaptable_cbp, method: { name: AdaptableContinualBackprop, rate: *rates } }
+      - name: redo
+        method: { name: ReDo, period: [100, 1000, 10000], threshold: [0.01, 0.03, 0.1, 0.3, 0.9] }
+      - name: l2
+        rule: { name: L2, strength: &strengths [3e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2] }
+      - &l2_init { name: l2_init, rule: { name: L2Init, strength: *strengths } }
+      - &shrink_and_perturb
+        name: shrink_and_perturb
+        rule: { name: ShrinkAndPerturb, strength: *strengths, noise: [1e-6, 1e-5, 1e-4, 1e-3] }
+      - { name: weight_clipping, rule: { name: WeightClipping, bound: [1, 2, 3, 5, 8, 12, 20, 32] } }
+      - &regrowth
+        name: regrowth
+        rule: { name: Regrowth, strength: [0.0003, 0.001, 0.003, 0.01, 0.03], spread: [1, 2, 4, 8] }
+    tuning: { subtasks: 250, last: 150, runs: 2, budget: 80 }
+    runs: 50
+    late_from: 1001
+
+  # The leaders again, on subtasks of 3,000 to 27,000 samples, so that none can win by keeping time.
+  - name: random_lengths
+    task: { name: GCFD, subtasks: 400, length_spread: 0.8 }
+    nets: { activation: [logistic, tanh, relu, softsign], features: [15, 40] }
+    grid: *steps
+    methods: [*l2_init, *shrink_and_perturb, *regrowth]
+    tuning: { subtasks: 100, last: 80, runs: 2, budget: 80 }
+    runs: 16
+
+  - name: slowly_changing
+    task: { name: SlowlyChanging, subtasks: 100 }
+    nets: &five_features
+      { activation: [relu, tanh, identity], features: 5, hidden_bias: true, initialisation: kaiming }
+    methods: &three_steps
+      - { name: step_1e-2, step: 0.01 }
+      - { name: step_3e-3, step: 0.003 }
+      - { name: step_1e-3, step: 0.001 }
+    runs: 100
+    measure: mean_error
+    block: 2
+    late_from: 71
+
+  - name: slowly_flipping
+    task: { name: SlowlyChanging, subtasks: 300, change: flip }
+    nets: *five_features
+    methods: *three_steps
+    runs: 100
+    measure: mean_error
+    block: 4
+    late_from: 271
+
+  - name: feedback
+    data: paper
+    streams: [clean, sudden, gradual, skewed]
+    strategies: [PaperRule, PseudoLabels, SecondOpinion, LateLabels, Replay, SimilarSamples]
+    delays: [100, 1, 3000]

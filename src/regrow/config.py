@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator, m
 
 from regrow.feedback.paper import Paper
 from regrow.feedback.recipe import Device
+from regrow.feedback.stream_study import StreamStudy
 from regrow.fields import Several, distinct
 from regrow.settings import Settings
 from regrow.studies.cell import Cell
@@ -25,6 +26,13 @@ def _path(value: Any) -> Any:
     return Path(str(value)).expanduser()
 
 
+def _study(value: Any) -> Any:
+    """Picks the class first, so that an error is not reported once for each."""
+    if not isinstance(value, dict):
+        return value
+    return (StreamStudy if "data" in value else Study).model_validate(value)
+
+
 class Config(Settings):
     seed: int = Field(0, ge=0, lt=2**63)
     results_dir: Annotated[Path, BeforeValidator(_path)] = Path("results")
@@ -38,7 +46,7 @@ class Config(Settings):
     verify: Literal["sample", "all"] = "sample"
     thesis: Thesis = Thesis()
     paper: Paper = Paper()
-    studies: list[Study] = []
+    studies: list[Annotated[Study | StreamStudy, BeforeValidator(_study)]] = []
 
     @field_validator("cifar10")
     @classmethod
@@ -84,7 +92,7 @@ def read_config(given: dict[str, Any]) -> Config:
             place = ("thesis",) if study.name in RESERVED else ("studies", study.name)
             config.cells(study)
     except ValidationError as error:
-        problems = [_explain(place, problem, given) for problem in error.errors()]
+        problems = [_explain(place, problem) for problem in error.errors()]
     except ValueError as error:
         problems = [f"{'.'.join(place)}: {error}"]
     else:
@@ -92,9 +100,21 @@ def read_config(given: dict[str, Any]) -> Config:
     raise ValueError("\n  ".join(["The config is not valid:", *problems]))
 
 
-def _explain(place: tuple[str, ...], problem: Any, given: dict[str, Any]) -> str:
+def _explain(place: tuple[str, ...], problem: Any) -> str:
     key = ".".join(map(str, (*place, *problem["loc"]))) or "config"
     message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        return f"{key}: unknown key{_keys_at(place, problem['loc'][:-1])}"
     if problem["type"] in ("value_error", "missing"):
         return f"{key}: {message}"
     return f"{key}: {message}, not {problem['input']!r}"
+
+
+def _keys_at(place: tuple[str, ...], path: tuple[str | int, ...]) -> str:
+    """Where the defaults do not reach, the docs must say."""
+    block: Any = Config()
+    for key in (*place, *path):
+        block = getattr(block, str(key), None)
+    if not isinstance(block, Settings):
+        return "; docs/studies.md and docs/feedback.md list a study's keys"
+    return f"; the keys here are {', '.join(type(block).model_fields)}"

@@ -1,4 +1,4 @@
-"""Runs one library function for one workflow job: `python -m regrow.job CALL --output FILE`.
+"""Runs one library function for one workflow job: `python -m regrow.job CALL.json --log FILE`.
 
 The function gets the input files as datasets, then the call's settings as keywords. The datasets
 that it returns are stored with their provenance. It can also ask, by naming the parameter, for
@@ -60,14 +60,18 @@ def provenance(call: dict[str, Any], sources: list[dict[str, Any]]) -> dict[str,
         "settings": json.dumps(settings, sort_keys=True),
         "seed": settings.get("seed", "none"),
         "code": json.dumps(code, sort_keys=True),
-        "versions": json.dumps({name: version(name) for name in LIBRARIES}),
+        "versions": json.dumps(versions()),
     }
+
+
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in LIBRARIES}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "call", type=lambda text: json.loads(text if text[0] == "{" else Path(text).read_bytes())
+        "call", type=lambda text: json.loads(Path(text).read_bytes())
     )
     parser.add_argument("--input", type=Path, nargs="*", default=[])
     parser.add_argument("--output", type=Path, nargs="*", default=[])

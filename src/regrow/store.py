@@ -31,18 +31,38 @@ def atomic(path: Path) -> Iterator[Path]:
 
 def digest(data: xr.Dataset) -> str:
     """Of names, shapes and values alone: a file's bytes also depend on library versions."""
-    total = hashlib.sha256()
+    return _hash(repr(_digests(data)).encode())
+
+
+def altered(data: xr.Dataset) -> list[str]:
+    """The variables of a loaded file that are not as they were saved."""
+    found = _digests(data)
+    changed = [name for name in found if data[name].attrs.get("digest") != found[name]]
+    is_whole = _hash(repr(found).encode()) == data.attrs["digest"]
+    return changed if changed or is_whole else ["(a variable is missing)"]
+
+
+def _digests(data: xr.Dataset) -> dict[str, str]:
+    found = {}
     for name in sorted(map(str, data.variables)):
         values = data[name].values
-        total.update(repr((name, data[name].dims, values.shape)).encode())
-        is_text = values.dtype.kind in "OUT"
-        total.update(repr(values.tolist()).encode() if is_text else values.tobytes())
+        content = repr(values.tolist()).encode() if values.dtype.kind in "OUT" else values.tobytes()
+        found[name] = _hash(repr((data[name].dims, values.shape)).encode(), content)
+    return found
+
+
+def _hash(*pieces: bytes) -> str:
+    total = hashlib.sha256()
+    for piece in pieces:
+        total.update(piece)
     return total.hexdigest()[:16]
 
 
 def save(data: xr.Dataset, path: Path | str) -> None:
-    stamp = {"format_version": FORMAT_VERSION, "digest": digest(data)}
-    data = data.drop_encoding()
+    data, digests = data.drop_encoding().copy(), _digests(data)
+    for name, found in digests.items():
+        data[name].attrs = dict(sorted((data[name].attrs | {"digest": found}).items()))
+    stamp = {"format_version": FORMAT_VERSION, "digest": _hash(repr(digests).encode())}
     data.attrs = dict(sorted((data.attrs | stamp).items()))
     encoding = {
         name: {"zlib": variable.nbytes < COMPRESS_BELOW, "fletcher32": True}

@@ -8,6 +8,7 @@ from regrow.workflow.calls import as_json, call
 from regrow.workflow.lock import lock
 from regrow.workflow.outputs import Outputs
 from regrow.workflow.shards import StudyJobs
+from regrow.workflow.stream_jobs import StreamJobs
 
 try:
     settings = read_config(config)

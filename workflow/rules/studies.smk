@@ -1,9 +1,10 @@
 """Tune, choose, evaluate and summarise: the thesis's chapters, and every study of a task."""
 
-STUDIES = {
-    study.name: StudyJobs(study, settings.cells(study), settings.seed, RESULTS)
-    for study in settings.task_studies
-}
+STUDIES = {}
+for study in settings.task_studies:
+    STUDIES[study.name] = StudyJobs(
+        study, settings.cells(study), settings.seed, RESULTS, STUDIES.get("thesis")
+    )
 
 
 rule tune:

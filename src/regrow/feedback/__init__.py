@@ -2,7 +2,20 @@
 
 from regrow.feedback.grower import GrowingClassifier
 from regrow.feedback.history import evaluate
+from regrow.feedback.label_free import PseudoLabels, SecondOpinion
+from regrow.feedback.late_labels import LateLabels, Replay, SimilarSamples
 from regrow.feedback.paper_rule import PaperRule
 from regrow.feedback.strategy import Frozen, Strategy
 
-__all__ = ["Frozen", "GrowingClassifier", "PaperRule", "Strategy", "evaluate"]
+__all__ = [
+    "Frozen",
+    "GrowingClassifier",
+    "LateLabels",
+    "PaperRule",
+    "PseudoLabels",
+    "Replay",
+    "SecondOpinion",
+    "SimilarSamples",
+    "Strategy",
+    "evaluate",
+]

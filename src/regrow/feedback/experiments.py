@@ -55,10 +55,13 @@ def grow_network(
     for name in ("label", "prediction", "prediction_on_leaving", "trained_as"):
         data[name] = data[name].astype(np.int16)
     data["reason"] = data.reason.astype("S")  # Fixed-width text is far quicker to write.
-    processor = torch.cuda.get_device_name() if device == "cuda" else get_host_cpu_name()
-    return data.assign_coords(network=network, queue_size=queue_size).assign_attrs(
-        processor=processor
-    )
+    data = data.assign_coords(network=network, queue_size=queue_size)
+    return data.assign_attrs(processor=processor(device))
+
+
+def processor(device: Device) -> str:
+    """The type of chip, on which torch's bits depend."""
+    return torch.cuda.get_device_name() if device == "cuda" else get_host_cpu_name()
 
 
 def _some_of_each_class(data: xr.Dataset, seed: int, network: int) -> tuple[np.ndarray, np.ndarray]:

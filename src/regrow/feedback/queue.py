@@ -6,11 +6,15 @@ EMPTY = np.iinfo(np.int64).max  # In place of a sample's number; so the oldest i
 MAX_BYTES = 4 * 2**30
 
 
+def room_for(count: int, example: np.ndarray) -> np.ndarray:
+    if count * example.nbytes > MAX_BYTES:
+        raise ValueError(f"holding {count:,} such samples would pass the limit of 4 GiB")
+    return np.zeros((count, *example.shape), example.dtype)
+
+
 class Queue:
     def __init__(self, capacity: int, example: np.ndarray, classes: int) -> None:
-        if capacity * example.nbytes > MAX_BYTES:
-            raise ValueError(f"a queue of {capacity:,} such samples would pass the limit of 4 GiB")
-        self.samples = np.zeros((capacity, *example.shape), example.dtype)
+        self.samples = room_for(capacity, example)
         self.probabilities = np.full((classes, capacity), -1, np.float32)
         self.numbers = np.full(capacity, EMPTY)  # Places in the stream.
         self.trained_as = np.full(capacity, -1)

@@ -4,7 +4,7 @@ import itertools
 import math
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -45,6 +45,8 @@ class Arm(Settings):
 
 
 class Study(Settings):
+    kind: ClassVar[Literal["study"]] = "study"
+
     name: Name
     definitions: Path | None = None  # A Python file of activations, weight rules and testers.
     task: AnyTask

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -83,13 +83,22 @@ def _reduce_curves(data: xr.Dataset, block: int) -> xr.Dataset:
 
 
 def summarise_runs(
-    *, inputs: list[Path], nets: list[str], methods: list[str], block: int, late_from: int
+    *,
+    inputs: list[Path],
+    nets: list[str],
+    methods: list[str],
+    block: int,
+    late_from: int,
+    borrowed: tuple[str, ...] = (),
 ) -> xr.Dataset:
-    def reduce(data: xr.Dataset) -> xr.Dataset:
-        labels = {name: data[name].variable for name in ("definition", "on_edge")}
-        return reduce_runs(data, block, late_from).assign(labels)
-
-    summary = _by_net_and_method(reduce, inputs, nets, methods)
+    """`borrowed` names the cells whose runs are in the thesis's files."""
+    parts = []
+    for data in _joined(inputs, borrowed):
+        labels = {
+            name: data[name].variable for name in ("net", "algorithm", "definition", "on_edge")
+        }
+        parts.append(reduce_runs(data, block, late_from).assign(labels))
+    summary = _by_net_and_method(parts, nets, methods)
     learners = [json.loads(text) for text in summary.definition.values.flat]
     table = pd.json_normalize(learners).rename(columns={"activation.name": "activation"})
     for name in ("activation", "features", "similarity", "feature_step", "output_step"):
@@ -101,24 +110,37 @@ def summarise_runs(
 def summarise_curves(
     *, inputs: list[Path], nets: list[str], methods: list[str], block: int
 ) -> xr.Dataset:
-    return _by_net_and_method(lambda data: _reduce_curves(data, block), inputs, nets, methods)
+    parts = [
+        _reduce_curves(data, block).assign(net=data.net.variable, algorithm=data.algorithm.variable)
+        for data in _joined(inputs)
+    ]
+    return _by_net_and_method(parts, nets, methods)
 
 
-def _by_net_and_method(
-    reduce: Callable[[xr.Dataset], xr.Dataset],
-    inputs: list[Path],
-    nets: list[str],
-    methods: list[str],
-) -> xr.Dataset:
+def _joined(inputs: list[Path], borrowed: tuple[str, ...] = ()) -> Iterator[xr.Dataset]:
+    """All the runs of a few learners at a time, which keeps memory small."""
     shards = defaultdict(list)
     for path in inputs:
-        shards[store.attributes(path)["learners"]].append(path)
-    parts = []
-    for paths in shards.values():  # A few learners at a time, to keep memory small.
+        attributes = store.attributes(path)
+        study = json.loads(attributes["settings"])["cells"][0]["study"]
+        shards[study, attributes["learners"]].append(path)
+    for (study, _), paths in shards.items():
         data = xr.concat(map(store.load, paths), "run").sortby("run")
-        parts.append(reduce(data).assign(net=data.net.variable, algorithm=data.algorithm.variable))
+        if borrowed and study == "thesis":
+            names = {
+                name: data[name].values.astype(object) + "@thesis"
+                for name in ("learner", "algorithm")
+            }
+            data = data.assign_coords({name: ("learner", values) for name, values in names.items()})
+            data = data.drop_dims(["curve", "sample"]).isel(
+                learner=data.learner.isin(borrowed).values
+            )
+        yield data
+
+
+def _by_net_and_method(parts: list[xr.Dataset], nets: list[str], methods: list[str]) -> xr.Dataset:
     joined = (
         xr.concat(parts, "learner").drop_vars("learner").set_index(learner=["net", "algorithm"])
     )
     ordered = joined.unstack().sel(net=nets, algorithm=methods).transpose("net", "algorithm", ...)
-    return ordered.drop_attrs().assign_attrs(task=data.task)
+    return ordered.drop_attrs()

@@ -71,7 +71,11 @@ def _sweep_table(cell: Cell, errors: dict[int, np.ndarray]) -> pd.DataFrame:
     axes = [key for key, values in cell.grid.items() if len(values) > 1]
     table = pd.DataFrame(map(cell.point, errors))[axes].select_dtypes("number")
     table["point"] = list(errors)
-    table["score"] = np.mean(list(errors.values()), axis=1)
+    by_run = np.array(list(errors.values()))
+    table["score"] = by_run.mean(1)
+    with np.errstate(invalid="ignore"):  # Paired, since all settings see the same samples.
+        gaps = pd.DataFrame(by_run - by_run[table.score.argmin()])
+        table["gap_to_best_se"] = gaps.sem(axis=1, skipna=False)
     table = table.sort_values(["score", "point"])
     table = table.assign(net=cell.net, algorithm=cell.method, rank=range(1, len(table) + 1))
     return table.set_index(["net", "algorithm", "rank"])

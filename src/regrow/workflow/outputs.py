@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from regrow.config import Config
-from regrow.workflow.calls import call
+from regrow.workflow.calls import call, scratch_file
 from regrow.workflow.parts import Part, parts_of, read_parts
 
 
@@ -85,25 +85,16 @@ class Outputs:
         return call(part.drawing_function, **settings)
 
     def report_entries(self, part: Part) -> dict[str, dict[str, Any]]:
-        """Snakemake reads each caption from a file of its own."""
         entries = {}
         for file, item in part.files(self.config.formats).items():
             title = item.title.format(study=part.name)
             entries[str(self.twin / file)] = {
                 "category": item.chapter,
                 "labels": {"item": title, "format": Path(file).suffix[1:]},
-                "caption": str(self._caption_file(file).absolute()),
+                # Snakemake reads each caption from a file of its own.
+                "caption": str(scratch_file(item.caption, ".rst").absolute()),
             }
         return entries
-
-    def _caption_file(self, file: str) -> Path:
-        return Path(".snakemake/captions", file).with_suffix(".rst")
-
-    def write_captions(self) -> None:
-        for part in self.drawn_parts:
-            for file, item in part.files(self.config.formats).items():
-                self._caption_file(file).parent.mkdir(parents=True, exist_ok=True)
-                self._caption_file(file).write_text(item.caption, encoding="utf-8")
 
     def redrawing_call(self) -> str:
         return self._drawing_from_record("redraw", record=self.record)

@@ -11,6 +11,7 @@ from regrow.figures import catalogue
 from regrow.settings import Settings
 from regrow.studies.study import THESIS, Study
 from regrow.workflow.calls import file_digest
+from regrow.workflow.stream_jobs import data_digest
 
 
 class Part(Settings):
@@ -70,9 +71,13 @@ def parts_of(config: Config) -> dict[str, Part]:
         own = {"studies": [to_jsonable_python(study)]}
         if isinstance(study, Study):
             borrows = any(arm.steps_from == THESIS for arm in study.methods)
-            digests = {"definitions": file_digest(study.definitions)} if study.definitions else {}
+            digests = {"definitions": file_digest(study.definitions)}
             own |= thesis if borrows else dump()
-            parts.append(Part(name=study.name, kind="study", config=own, digests=digests))
+        else:
+            digests = {"data": data_digest(study), "model": file_digest(study.model_file)}
+            own |= paper if study.data == "paper" else dump("device")
+        digests = {name: digest for name, digest in digests.items() if digest}
+        parts.append(Part(name=study.name, kind=study.kind, config=own, digests=digests))
     return {part.name: part for part in parts}
 
 

@@ -1,5 +1,6 @@
 """Splits a study into jobs. No split changes a result; it only decides who waits for whom."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from regrow.discovery.layout import Layout
-from regrow.studies.cell import Cell
-from regrow.studies.study import Study
-from regrow.workflow.calls import call
+from regrow.discovery.learner import Learner
+from regrow.studies.cell import Cell, build_learner
+from regrow.studies.study import THESIS, Study
+from regrow.workflow.calls import call, file_digest
 
 # Work is counted in updates of one feature. This much takes about ten seconds, which is worth a
 # job's start-up, and splits the thesis widely enough for 64 cores.
@@ -23,6 +25,23 @@ class StudyJobs:
     cells: list[Cell]
     seed: int
     results: Path
+    thesis: "StudyJobs | None" = None
+
+    @cached_property
+    def borrowed(self) -> list[str]:
+        """The cells that would repeat the thesis's runs exactly, and so use its files."""
+        shape = {"task", "runs", "rank"}
+        if not self.thesis or self.study.curves:
+            return []
+        if self.study.model_dump(include=shape) != self.thesis.study.model_dump(include=shape):
+            return []
+        theirs = {f"{cell.net} {cell.method}@{THESIS}": cell for cell in self.thesis.cells}
+        return [
+            name
+            for cell in self.cells
+            if (name := f"{cell.net} {cell.method}") in theirs
+            and _apart_from_tuned_steps(cell) == _apart_from_tuned_steps(theirs[name])
+        ]
 
     @cached_property
     def tuning_shards(self) -> dict[str, list[Cell]]:
@@ -39,16 +58,18 @@ class StudyJobs:
     @cached_property
     def run_shards(self) -> dict[str, tuple[list[Cell], tuple[int, int]]]:
         runs, samples = self.study.runs, self.study.task.subtasks * self.study.task.length
-        work = sum(map(_features, self.cells)) * runs * samples
-        if work < JOB_WORK / 4 and len(self.cells) <= CELLS_IN_A_JOB:
-            return {"all": (self.cells, (0, runs))}
+        own = [cell for cell in self.cells if f"{cell.net} {cell.method}" not in self.borrowed]
+        work = sum(map(_features, own)) * runs * samples
+        if work < JOB_WORK / 4 and 0 < len(own) <= CELLS_IN_A_JOB:
+            return {"all": (own, (0, runs))}
         groups = defaultdict(list)
-        for cell in self.cells:
+        for cell in own:
             groups[cell.net, _kernel(cell)].append(cell)
         shards = {}
         for cells in groups.values():
             blocks = max(2, round(JOB_WORK / (Layout.lanes * _features(cells[0]) * samples)))
             size = max(1, blocks * Layout.lanes // len(cells))
+            size = runs if runs <= 2 * size else size  # A remnant is not worth a job.
             for first in range(0, runs, size):
                 name = f"{cells[0].net}/{cells[0].method}_{first}"
                 shards[name] = cells, (first, min(first + size, runs))
@@ -60,7 +81,12 @@ class StudyJobs:
 
     @property
     def runs(self) -> list[Path]:
-        return [self._file("runs", shard) for shard in self.run_shards]
+        files = [self._file("runs", shard) for shard in self.run_shards]
+        if self.thesis:
+            for shard, (cells, _) in self.thesis.run_shards.items():
+                if any(f"{cell.net} {cell.method}@{THESIS}" in self.borrowed for cell in cells):
+                    files.append(self.thesis._file("runs", shard))
+        return files
 
     def sweeps_for(self, shard: str, studies: dict[str, "StudyJobs"]) -> list[Path]:
         needed = filter(None, (cell.tuned for cell in self.run_shards[shard][0]))
@@ -87,10 +113,14 @@ class StudyJobs:
     def _simulating(self, step: str, **settings: object) -> str:
         file = self.study.definitions
         function = f"regrow.studies.{step}"
-        return call(function, user_files=(file,), definitions=file, seed=self.seed, **settings)
+        return call(
+            function, digests=[file_digest(file)], definitions=file, seed=self.seed, **settings
+        )
 
     def summarise_runs(self) -> str:
-        return self._summarising("summarise_runs", late_from=self.study.first_late_subtask)
+        return self._summarising(
+            "summarise_runs", late_from=self.study.first_late_subtask, borrowed=self.borrowed
+        )
 
     def summarise_curves(self) -> str:
         return self._summarising("summarise_curves")
@@ -103,6 +133,12 @@ class StudyJobs:
             block=self.study.block_size,
             **settings,
         )
+
+
+def _apart_from_tuned_steps(cell: Cell) -> Learner:
+    point = cell.point(0)
+    own = {key: value for key, value in point.items() if cell.steps_from or "step" not in key}
+    return build_learner({"step": math.pi} | own)  # Any step that nobody would give.
 
 
 def _features(cell: Cell) -> float:

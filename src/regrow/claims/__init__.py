@@ -1,0 +1,1 @@
+"""Each published claim as a predicate over results. Nothing here simulates."""

@@ -1,0 +1,9 @@
+from regrow.feedback.strategy import Strategy
+
+
+class PseudoLabels(Strategy):
+    pass
+
+
+class SecondOpinion(Strategy):
+    pass

@@ -1,0 +1,153 @@
+"""Reads a user's table: a CSV file with a column of labels."""
+
+import csv
+import io
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+MAX_BYTES, MAX_VALUES = 500 * 10**6, 10**8
+MAX_CATEGORIES, MAX_CLASSES = 100, 1000
+HEADER_WITHIN = 20  # Lines; a spreadsheet may have a title above.
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-"}
+
+
+def read_table(
+    *,
+    data: Path,
+    label_column: str,
+    delay_column: str | None = None,
+    ignore_columns: tuple[str, ...] = (),
+    shuffle: bool = False,
+) -> xr.Dataset:
+    """Rows in file order. Missing inputs are NaN, text is one-hot, and a blank label is -1."""
+    try:
+        cells = _read_cells(data, _key(label_column))
+        names = [label_column, *filter(None, [delay_column]), *ignore_columns]
+        if absent := [name for name in names if _key(name) not in cells]:
+            raise ValueError(f"there is no column {absent[0]!r}; there are {', '.join(cells)}")
+        labels, classes = _labels(cells[_key(label_column)], shuffle)
+        columns = cells.drop(columns=list(map(_key, names)))
+        if columns.columns.empty:
+            raise ValueError("there is no column to learn from")
+        decimal = _decimal_mark(columns)
+        inputs = [_inputs(columns[name], decimal) for name in columns]
+        if len(cells) * sum(each.shape[1] for each in inputs) > MAX_VALUES:
+            raise ValueError(f"rows x inputs must be at most {MAX_VALUES:,}")
+        x = pd.concat(inputs, axis=1)
+        table = xr.Dataset(
+            {"x": (("sample", "input"), x.to_numpy(np.float64)), "label": ("sample", labels)},
+            {"input": list(x.columns), "class": classes},
+        )
+        if delay_column:
+            table["delay"] = "sample", _delays(cells[_key(delay_column)], decimal)
+    except (ValueError, csv.Error) as error:
+        raise ValueError(f"{data}: {str(error).strip()}") from None
+    return table
+
+
+def _key(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def _read_cells(path: Path, label_column: str) -> pd.DataFrame:
+    """Every cell as text, indexed by its row in the file."""
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"the limit is {MAX_BYTES // 10**6} MB")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError("it is not UTF-8 text: save it as CSV UTF-8") from None
+    for (number, line), separator in itertools.product(
+        enumerate(text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]), ",;\t|"
+    ):
+        header = list(
+            map(_key, next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
+        )
+        if label_column in header and sum(map(bool, header)) > 1:
+            break
+    else:
+        raise ValueError(f"no header has the column {label_column!r}: set label_column")
+    cells = (
+        pd.read_csv(
+            io.StringIO(text),
+            sep=separator,
+            header=None,
+            skiprows=number,
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+        .iloc[1:]
+        .fillna("")
+        .apply(lambda column: column.str.strip())
+    )
+    cells.index, cells.columns = cells.index + number + 1, pd.Index(header)
+    # A column with no name is a saved row number, or empty.
+    cells = cells.loc[cells.ne("").any(axis=1), cells.columns != ""]
+    if cells.columns.has_duplicates:
+        raise ValueError(f"two columns are named {cells.columns[cells.columns.duplicated()][0]!r}")
+    if (again := cells.index[cells[label_column].map(_key) == label_column]).size:
+        raise ValueError(f"row {again[0]} repeats the header")
+    return cells
+
+
+def _labels(column: pd.Series, shuffle: bool) -> tuple[np.ndarray, list[str]]:
+    names = column.replace("", None).str.replace(r"^([+-]?\d+)[.,]0+$", r"\1", regex=True)
+    codes, classes = pd.factorize(names, sort=True)
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise ValueError(
+            f"{column.name!r} has {len(classes):,} classes; it needs 2 to {MAX_CLASSES:,}"
+        )
+    if (alike := classes[classes.map(_key).duplicated(keep=False)]).size:
+        raise ValueError(f"the labels {', '.join(map(repr, alike))} differ only in case or spacing")
+    if not shuffle and np.count_nonzero(np.diff(codes[codes >= 0])) == len(classes) - 1:
+        raise ValueError("the rows are sorted by label, and so are no stream: set shuffle: true")
+    return codes, list(classes)
+
+
+def _decimal_mark(cells: pd.DataFrame) -> str:
+    """A comma, if some number cannot be read with the comma as a thousands mark."""
+    sure = r"[+-]?(\d*,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+)([eE][+-]?\d+)?"
+    return "," if any(cells[name].str.fullmatch(sure).any() for name in cells) else "."
+
+
+def _numbers(column: pd.Series, decimal: str) -> tuple[pd.Series, pd.Series]:
+    """The numbers, and the cells that are neither numbers nor missing."""
+    present = column[~column.str.casefold().isin(MISSING)]
+    plain = present.str.replace("−", "-")
+    if decimal == ",":  # A point is then a thousands mark or a slip: either way, not ours to read.
+        plain = plain.str.replace(".", "?").str.replace(",", ".")
+    numbers = pd.to_numeric(plain, errors="coerce").astype(float)
+    return numbers.reindex(column.index), present[~np.isfinite(numbers)]
+
+
+def _inputs(column: pd.Series, decimal: str) -> pd.DataFrame:
+    numbers, text = _numbers(column, decimal)
+    if text.empty:
+        return numbers.to_frame()
+    looks_numeric = text.str.fullmatch(r"[\W\d]*\d[\W\d]*").mean() > 0.5
+    if numbers.count() > len(text) or looks_numeric:
+        raise ValueError(
+            f"row {text.index[0]} of {column.name!r} holds {text.iloc[0]!r}, which is no plain "
+            "number: mend it, or add the column to ignore_columns"
+        )
+    categories = column.map(_key).where(numbers.notna() | column.index.isin(text.index))
+    if categories.nunique() > MAX_CATEGORIES:
+        raise ValueError(
+            f"{column.name!r} holds over {MAX_CATEGORIES} different texts: add it to ignore_columns"
+        )
+    return pd.get_dummies(categories, prefix=str(column.name), prefix_sep="=")
+
+
+def _delays(column: pd.Series, decimal: str) -> np.ndarray:
+    numbers, text = _numbers(column, decimal)
+    if (bad := text.index.union(numbers.index[numbers < 0])).size:
+        raise ValueError(
+            f"row {bad[0]} of {column.name!r} holds {column[bad[0]]!r}; a delay is a number of rows"
+        )
+    return numbers.to_numpy()

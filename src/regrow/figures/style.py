@@ -1,0 +1,115 @@
+"""One look for every picture, and files whose bytes depend on nothing but their content."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+COLOURS = sns.color_palette("colorblind")
+BLUE, ORANGE, GREEN, RED, PURPLE, _, _, GREY, *_ = COLOURS
+INK = "0.15"
+PANEL = 3.3, 2.2  # Inches.
+ACTIVATION_NAMES = {"Logistic": "logistic", "Tanh": "tanh", "Identity": "identity"}
+NO_DATES: dict[str, Any] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+
+def theme() -> Any:
+    """A context, so that a notebook that draws one of our figures keeps its own style."""
+    own = {
+        "axes.prop_cycle": mpl.cycler(color=COLOURS),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlelocation": "left",
+        "axes.grid": True,
+        "grid.color": "0.93",
+        "font.family": "DejaVu Sans",  # It comes with matplotlib, so every machine has it.
+        "legend.frameon": False,
+        "lines.linewidth": 1.1,
+        "savefig.dpi": 150,
+        "svg.hashsalt": "regrow",
+        "pdf.fonttype": 42,
+    }
+    return mpl.rc_context(sns.axes_style("ticks") | sns.plotting_context("paper") | own)
+
+
+def panels(
+    rows: int, columns: int, x: str, y: str, size: tuple[float, float] = PANEL, **sharing: Any
+) -> tuple[Figure, np.ndarray]:
+    width, height = max(5.5, size[0] * columns + 0.5), size[1] * rows + 0.7
+    figure = Figure((width, height), layout="constrained")
+    axes = figure.subplots(rows, columns, squeeze=False, **{"sharex": True} | sharing)
+    for bottom in axes[-1]:
+        bottom.set_xlabel(x)
+    for left in axes[:, 0]:
+        left.set_ylabel(y)
+    return figure, axes
+
+
+def wrapped(
+    count: int, x: str, y: str, columns: int = 2, **options: Any
+) -> tuple[Figure, list[Axes]]:
+    """`count` panels, in rows of `columns`."""
+    columns = min(columns, count)
+    figure, axes = panels(-(-count // columns), columns, x, y, **options)
+    for spare in axes.flat[count:]:
+        spare.set_visible(False)
+    return figure, list(axes.flat[:count])
+
+
+def curve(
+    axes: Axes, x: Any, mean: Any, bars: tuple[Any, Any, Any], label: str, colour: Any, **line: Any
+) -> None:
+    """A line, with standard errors at `bars` (x, mean, error). Divergence is said, not hidden."""
+    axes.plot(x, finite(mean), label=label, color=colour, **line)
+    at, centre, error = map(finite, bars)
+    dark = tuple(0.6 * np.array(mpl.colors.to_rgb(colour)))
+    axes.errorbar(at, centre, error, fmt="none", ecolor=dark, elinewidth=0.7, zorder=3)
+    if np.isinf(mean).any():
+        height = 0.04 + 0.08 * len(axes.texts)
+        note = f"{label}: a run diverged"
+        axes.text(0.03, height, note, color=colour, size=7, transform=axes.transAxes)
+
+
+def finite(values: Any) -> np.ndarray:
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def legend(figure: Figure, title: str | None = None, columns: int = 6) -> Figure:
+    """One legend, above all the panels."""
+    entries = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    if entries:
+        place = {"loc": "outside upper center", "ncols": min(columns, len(entries))}
+        shown = figure.legend(entries.values(), entries, title=title, **place)  # type: ignore[call-overload]
+        for line in shown.get_lines():
+            line.set_linewidth(2)
+    return figure
+
+
+def colours_for(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Past the palette's ten colours, lines are dashed."""
+    styles = ["-", "--", ":", "-."]
+    return {
+        name: {"colour": COLOURS[index % 10], "linestyle": styles[index // 10 % 4]}
+        for index, name in enumerate(names)
+    }
+
+
+def net_title(activation: str, features: int) -> str:
+    return f"{ACTIVATION_NAMES.get(activation, activation)}, {features} features"
+
+
+def save(figure: Figure, path: Path, suffix: str) -> None:
+    figure.savefig(path, format=suffix, metadata=NO_DATES[suffix], bbox_inches="tight")
+
+
+def mark(figure: Figure, watermark: str) -> None:
+    place = {"ha": "right", "va": "top", "parse_math": False}
+    figure.text(1, 0, watermark, color=RED, weight="bold", **place)  # type: ignore[arg-type]

@@ -1,0 +1,42 @@
+"""Tables as CSV for programs, and as Markdown and LaTeX for readers."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+
+def as_text(table: pd.DataFrame, suffix: str, caption: str, watermark: str | None) -> str:
+    if suffix == "csv":
+        marked = table.assign(note=watermark) if watermark else table
+        return marked.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+    shown = _for_readers(table)
+    caption += f" ({watermark})" if watermark else ""
+    if suffix == "tex":
+        escaped = shown.style.format(escape="latex").format_index(escape="latex", axis=1)
+        body = escaped.hide().to_latex(hrules=True).replace("±", r"$\pm$")
+        return f"% {' '.join(caption.split())}\n{body}"
+    body = shown.map(markdown_text).to_markdown(index=False, disable_numparse=True)
+    return f"{markdown_text(caption)}\n\n{re.sub(' +', ' ', re.sub('---+', '---', body))}\n"
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*|\[\]]|<(?=[a-zA-Z/!]))", r"\\\1", " ".join(text.split()))
+
+
+def _for_readers(table: pd.DataFrame) -> pd.DataFrame:
+    """Joins each column to the one named like it with `_se` on the end."""
+    pattern = table.attrs.get("number_format", "{:.3g}")
+
+    def show(value: object) -> str:
+        if not isinstance(value, float):
+            return str(value)
+        return "" if np.isnan(value) else "diverged" if np.isinf(value) else pattern.format(value)
+
+    shown = table.map(show)
+    for name in table.columns[table.columns.str.endswith("_step")]:  # In full, to be copied.
+        shown[name] = table[name].map("{:.6g}".format).replace("nan", "")
+    for name in table.columns[table.columns.str.endswith("_se")]:
+        errors = shown.pop(name).replace("diverged", "")
+        shown[name.removesuffix("_se")] += errors.where(errors == "", " ± " + errors)
+    return shown.rename(columns=lambda name: name.replace("_", " "))
