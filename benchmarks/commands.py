@@ -23,9 +23,21 @@ def commands():
         regrow = Path(sys.executable).with_name("regrow")
         imports = best_seconds(partial(run, [sys.executable, "-c", "import numba, xarray"]))
         small = best_seconds(partial(run, [sys.executable, "-c", SMALL_CALL]))
-        show("A small `simulate` call, against importing Numba and xarray", small, imports, "s", "2 s")
+        show(
+            "A small `simulate` call, against importing Numba and xarray",
+            small,
+            imports,
+            "s",
+            "2 s",
+        )
         bare = best_seconds(partial(run, [regrow, "--list-rules"]), 1)
-        show("A dry run, against listing the rules", best_seconds(partial(run, [regrow, "-n"]), 2), bare, "s", "3 s")
+        show(
+            "A dry run, against listing the rules",
+            best_seconds(partial(run, [regrow, "-n"]), 2),
+            bare,
+            "s",
+            "3 s",
+        )
         quick = partial(run, [regrow, "--quick"])
         show("The quick preset, against the same", seconds(quick), bare, "s", "90 s")
         show("A run with nothing to do, against the same", best_seconds(quick, 1), bare, "s", "3 s")

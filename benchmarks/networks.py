@@ -55,7 +55,9 @@ def growing(queue_size, count):
                 label = RANDOM.integers(10).item()
                 best = max(range(len(queue)), key=lambda place: queue[place][1][label])
                 optimiser.zero_grad()
-                loss = nn.functional.cross_entropy(model(queue[best][0][None]), torch.tensor([label]))
+                loss = nn.functional.cross_entropy(
+                    model(queue[best][0][None]), torch.tensor([label])
+                )
                 loss.backward()
                 optimiser.step()
                 del queue[best]

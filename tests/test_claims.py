@@ -17,13 +17,17 @@ NOISE = np.tile([-1.0, 1.0], 50) * 99**0.5  # Its mean is 0, and its standard er
 YES, OPEN, NO = Verdict.REPRODUCED, Verdict.INCONCLUSIVE, Verdict.CONTRADICTED
 
 
-@pytest.mark.parametrize(("gap", "verdict"), [(2.01, YES), (1.99, OPEN), (-1.99, OPEN), (-2.01, NO)])
+@pytest.mark.parametrize(
+    ("gap", "verdict"), [(2.01, YES), (1.99, OPEN), (-1.99, OPEN), (-2.01, NO)]
+)
 def test_the_interval_is_two_paired_standard_errors(gap, verdict):
     shared = np.arange(100.0) * 1000
     assert logic.below(shared, shared + gap + NOISE).verdict == verdict
 
 
-@pytest.mark.parametrize(("other", "verdict"), [(83, YES), (81, OPEN), (77, NO), (122, YES), (128, NO)])
+@pytest.mark.parametrize(
+    ("other", "verdict"), [(83, YES), (81, OPEN), (77, NO), (122, YES), (128, NO)]
+)
 def test_similar_is_within_a_fifth_of_the_larger(other, verdict):
     assert logic.similar(100 + NOISE, np.full(100, other)).verdict == verdict
 
@@ -47,8 +51,14 @@ def test_several_cases_name_those_that_fail():
 @pytest.fixture
 def record():
     """Only for its shape: each test overwrites the values that it judges."""
-    parts = [json.loads((FIGURES / f"data/{name}.json").read_text()) for name in ("thesis", "paper")]
-    files = (path for name in ("thesis", "diversity", "paper") for path in (FIGURES / "data" / name).glob("*.nc"))
+    parts = [
+        json.loads((FIGURES / f"data/{name}.json").read_text()) for name in ("thesis", "paper")
+    ]
+    files = (
+        path
+        for name in ("thesis", "diversity", "paper")
+        for path in (FIGURES / "data" / name).glob("*.nc")
+    )
     data = {f"{path.parent.name}/{path.stem}": store.load(path) for path in files}
     return data, parts[0]["config"] | parts[1]["config"]
 
@@ -56,8 +66,24 @@ def record():
 CASES = [  # A claim, a dataset, a variable, its value elsewhere, a place, a true and a false value.
     ("T6-4", "thesis/runs", "final_error", 0.2, {"algorithm": "bp+rgt"}, 0.1, 0.3),
     ("T5-10", "thesis/runs", "final_error", 0.35, {"net": "relu-40", "block": 2000}, 0.39, 0.41),
-    ("T5-28", "thesis/runs", "calcified", 0, {"net": "softsign-15", "run": 7, "block": 100}, 0, 1e-4),
-    ("T3-1", "diversity/runs", "late_final_error", 0, {"net": [f"identity-{m}-1" for m in (2, 5, 10)]}, 0.1, 0.005),
+    (
+        "T5-28",
+        "thesis/runs",
+        "calcified",
+        0,
+        {"net": "softsign-15", "run": 7, "block": 100},
+        0,
+        1e-4,
+    ),
+    (
+        "T3-1",
+        "diversity/runs",
+        "late_final_error",
+        0,
+        {"net": [f"identity-{m}-1" for m in (2, 5, 10)]},
+        0.1,
+        0.005,
+    ),
     ("D-3", "paper/growing_train", "accuracy", 63, {"arm": "basic"}, 65, 61),
     ("D-12", "paper/growing_train", "updates", 1000, {"arm": "colour"}, 3000, 1500),
     ("D-21", "paper/trees", "growing", 0, {"seeding_share": slice(0.5, 1)}, 100, 0),

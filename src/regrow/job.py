@@ -70,9 +70,7 @@ def versions() -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "call", type=lambda text: json.loads(Path(text).read_bytes())
-    )
+    parser.add_argument("call", type=lambda text: json.loads(Path(text).read_bytes()))
     parser.add_argument("--input", type=Path, nargs="*", default=[])
     parser.add_argument("--output", type=Path, nargs="*", default=[])
     parser.add_argument("--paths", type=json.loads, default={})

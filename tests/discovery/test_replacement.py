@@ -35,7 +35,7 @@ class Reference:
         self.incoming = first.initial_feature_weights.values.astype(float)
         self.initial = self.incoming.copy()
         self.outgoing, self.age, self.bias = np.zeros(8), np.zeros(8), 0.0
-        self.traces = np.zeros((2, 8))
+        self.traces, self.step = np.zeros((2, 8)), 0
         self.stream, self.decay, self.count = (
             samples(GCFD(subtasks=1, length=steps, window=1)),
             decay,
@@ -43,9 +43,8 @@ class Reference:
         )
 
     def __iter__(self):
-        for self.step, (x, y) in enumerate(
-            zip(self.stream.x.values, self.stream.y.values, strict=True), 1
-        ):
+        for x, y in zip(self.stream.x.values, self.stream.y.values, strict=True):
+            self.step += 1
             hidden = np.tanh(self.incoming @ x)
             error = y - self.outgoing @ hidden - self.bias
             gradient = -2 * error * np.outer(self.outgoing * (1 - hidden**2), x)

@@ -33,17 +33,26 @@ def write_copy(folder, order=0):
 @pytest.fixture
 def archive(tmp_path, monkeypatch):
     archive = write_copy(tmp_path / "served")
-    sums = {split: hashlib.sha256(b"".join(sorted(map(bytes, rows)))).hexdigest() for split, rows in SPLITS.items()}
+    sums = {
+        split: hashlib.sha256(b"".join(sorted(map(bytes, rows)))).hexdigest()
+        for split, rows in SPLITS.items()
+    }
     monkeypatch.setattr(datasets, "BATCH_RECORDS", 4)
     monkeypatch.setattr(datasets, "RECORDS_SHA256", sums)
-    monkeypatch.setattr(datasets, "ARCHIVE_SHA256", hashlib.sha256(archive.read_bytes()).hexdigest())
+    monkeypatch.setattr(
+        datasets, "ARCHIVE_SHA256", hashlib.sha256(archive.read_bytes()).hexdigest()
+    )
     return archive
 
 
 @pytest.fixture
 def server(archive, monkeypatch):
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=archive.parent)) as server:
-        monkeypatch.setattr(datasets, "URL", f"http://127.0.0.1:{server.server_port}/{archive.name}")
+    with HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=archive.parent)
+    ) as server:
+        monkeypatch.setattr(
+            datasets, "URL", f"http://127.0.0.1:{server.server_port}/{archive.name}"
+        )
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield
         server.shutdown()
@@ -84,6 +93,8 @@ def test_other_records_are_refused(archive):
 def test_with_no_network_the_error_says_what_to_do(tmp_path, monkeypatch):
     with socket.socket() as never_listens:
         never_listens.bind(("127.0.0.1", 0))
-        monkeypatch.setattr(datasets, "URL", f"http://127.0.0.1:{never_listens.getsockname()[1]}/a.tar.gz")
+        monkeypatch.setattr(
+            datasets, "URL", f"http://127.0.0.1:{never_listens.getsockname()[1]}/a.tar.gz"
+        )
         with pytest.raises(ValueError, match=r"Get http.* --config cifar10=PATH"):
             digests(None, tmp_path)

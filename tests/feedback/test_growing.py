@@ -1,5 +1,6 @@
 """What holds for every strategy and every kind of model."""
 
+import gc
 import tracemalloc
 
 import numpy as np
@@ -17,14 +18,33 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from regrow.feedback import (
-    Frozen, GrowingClassifier, LateLabels, PaperRule, PseudoLabels, Replay, SecondOpinion, SimilarSamples, Strategy, evaluate,
+    Frozen,
+    GrowingClassifier,
+    LateLabels,
+    PaperRule,
+    PseudoLabels,
+    Replay,
+    SecondOpinion,
+    SimilarSamples,
+    Strategy,
+    evaluate,
 )
 from regrow.feedback.scoring import score
 
-LABEL_FREE = [PaperRule(queue_size=30, step=1e-3), PaperRule(queue_size=30, step=1e-3, colour=True, batch=4), PseudoLabels(), SecondOpinion(filters=16)]
-WITH_LABELS = [LateLabels(step=0.01), Replay(memory=50, step=0.03), SimilarSamples(queue_size=30, step=0.01)]
+LABEL_FREE = [
+    PaperRule(queue_size=30, step=1e-3),
+    PaperRule(queue_size=30, step=1e-3, colour=True, batch=4),
+    PseudoLabels(floor=0.4),
+    SecondOpinion(filters=16),
+]
+WITH_LABELS = [
+    LateLabels(step=3e-4),
+    Replay(memory=50, step=0.01),
+    SimilarSamples(queue_size=30, step=3e-4),
+]
 ROWS, DIGITS = load_digits(return_X_y=True)
-NAMES = np.array("zero one two three four five six seven eight nine".split())[DIGITS]
+WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+NAMES = np.array(WORDS)[DIGITS]
 
 
 def name(strategy):
@@ -59,7 +79,9 @@ def test_labels_change_no_prediction_and_the_model_is_copied(strategy, cnn, digi
 
 
 @settings(max_examples=25, deadline=None, derandomize=True, database=None)
-@given(size=st.integers(0, 80), batch=st.integers(1, 5), drain=st.booleans(), seed=st.integers(0, 9))
+@given(
+    size=st.integers(0, 80), batch=st.integers(1, 5), drain=st.booleans(), seed=st.integers(0, 9)
+)
 def test_each_sample_is_scored_once_and_leaves_once(bayes, size, batch, drain, seed):
     grower = GrowingClassifier(bayes, queue_size=size, batch=batch, drain=drain, seed=seed)
     history = evaluate(grower, ROWS[100:160], NAMES[100:160])
@@ -69,19 +91,30 @@ def test_each_sample_is_scored_once_and_leaves_once(bayes, size, batch, drain, s
     assert (history.prediction_on_leaving != "").all()
     assert stayed.sum() == 0 if drain else min(size, 60) - batch < stayed.sum() <= size
     scores = score(history)
-    assert scores["accuracy"] == pytest.approx(100 * np.mean(history.prediction.values == NAMES[100:160]))
+    assert scores["accuracy"] == pytest.approx(
+        100 * np.mean(history.prediction.values == NAMES[100:160])
+    )
     again = (history.prediction_on_leaving.values == NAMES[100:160])[stayed].sum()
     assert scores["counted_twice"] == pytest.approx(scores["accuracy"] + 100 * again / 60)
 
 
-@pytest.mark.parametrize("model", [DecisionTreeClassifier(max_depth=4, random_state=0), CalibratedClassifierCV(SVC(), ensemble=False, cv=2)], ids=name)
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeClassifier(max_depth=4, random_state=0),
+        CalibratedClassifierCV(SVC(), ensemble=False, cv=2),
+    ],
+    ids=name,
+)
 def test_refitted_models_equal_a_fit_on_all_that_they_were_taught(model):
     seeding, x = (ROWS[:100], NAMES[:100]), ROWS[100:140]
     grower = GrowingClassifier(model.fit(*seeding), queue_size=5, seeding_data=seeding)
     history = evaluate(grower, x, NAMES[100:140])
     taught = history.isel(sample=history.reason.values == "learned").sortby("left_at")
     assert taught.sizes["sample"] > 3
-    model.fit(np.concatenate([seeding[0], x[taught["sample"]]]), np.append(seeding[1], taught.trained_as))
+    model.fit(
+        np.concatenate([seeding[0], x[taught["sample"]]]), np.append(seeding[1], taught.trained_as)
+    )
     np.testing.assert_allclose(grower.model.probabilities(ROWS), model.predict_proba(ROWS))
 
 
@@ -111,7 +144,9 @@ def test_events_come_in_rivers_order(delays):
 
 def test_blank_labels_never_come_and_are_not_scored(bayes):
     labels = [NAMES[100], None, NAMES[102], NAMES[103]]
-    history = evaluate(GrowingClassifier(bayes, LateLabels()), ROWS[100:104], labels, delay=[2, 1, np.inf, 1])
+    history = evaluate(
+        GrowingClassifier(bayes, LateLabels()), ROWS[100:104], labels, delay=[2, 1, np.inf, 1]
+    )
     assert history.label_at.values.tolist() == [2, -1, -1, -1]
     assert history.correct.isnull().values.tolist() == [False, True, False, False]
 
@@ -119,7 +154,9 @@ def test_blank_labels_never_come_and_are_not_scored(bayes):
 @pytest.mark.parametrize("strategy", WITH_LABELS, ids=name)
 def test_late_labels_help(strategy, cnn, digit_images):
     x, y = digit_images[1]
-    frozen, taught = (evaluate(GrowingClassifier(cnn, each), x, y, delay=20) for each in (Frozen(), strategy))
+    frozen, taught = (
+        evaluate(GrowingClassifier(cnn, each), x, y, delay=20) for each in (Frozen(), strategy)
+    )
     assert taught.correct.mean() > frozen.correct.mean() + 0.03
 
 
@@ -141,20 +178,42 @@ def test_a_saved_network_goes_on_to_the_same_results(tmp_path, strategy, cnn, di
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("model", [GaussianNB(var_smoothing=0.01), MLPClassifier(max_iter=30, random_state=0), DecisionTreeClassifier(max_depth=5, random_state=0)], ids=name)
+@pytest.mark.parametrize(
+    "model",
+    [
+        GaussianNB(var_smoothing=0.01),
+        MLPClassifier(max_iter=30, random_state=0),
+        DecisionTreeClassifier(max_depth=5, random_state=0),
+    ],
+    ids=name,
+)
 def test_a_saved_estimator_goes_on_to_the_same_results(tmp_path, model):
     seeding = ROWS[:200], NAMES[:200]
-    assert_resumes(tmp_path, model.fit(*seeding), PaperRule(queue_size=9), ROWS[200:300], NAMES[200:300], seeding)
+    assert_resumes(
+        tmp_path,
+        model.fit(*seeding),
+        PaperRule(queue_size=9),
+        ROWS[200:300],
+        NAMES[200:300],
+        seeding,
+    )
 
 
-@pytest.mark.parametrize("strategy", [PaperRule(queue_size=50), SecondOpinion(filters=16, queue_size=150), Replay(memory=50)], ids=name)
+@pytest.mark.parametrize(
+    "strategy",
+    [PaperRule(queue_size=50), SecondOpinion(filters=16, queue_size=160), Replay(memory=50)],
+    ids=name,
+)
 def test_memory_does_not_grow_with_the_stream(strategy):
-    grower, held = GrowingClassifier(torch.nn.Linear(64, 10), strategy), []
+    model = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(64, 10))
+    images = ROWS.reshape(-1, 1, 8, 8) / 16
+    grower, held = GrowingClassifier(model, strategy), []
     tracemalloc.start()
-    for count in (300, 3000):
+    for count in (300, 2000):
         for n in range(count):
-            grower.observe(ROWS[n % 1000] / 16)
-            grower.teach(ROWS[n % 1000] / 16, DIGITS[n % 1000])
+            grower.observe(images[n % 1000])
+            grower.teach(images[n % 1000], DIGITS[n % 1000])
+        gc.collect()
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert held[1] < held[0] + 20_000

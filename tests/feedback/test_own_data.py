@@ -94,7 +94,9 @@ def test_shifts():
     random = np.random.default_rng(0)
     x, y = random.uniform(-0.1, 0.1, (1000, 3, 16, 16)), np.arange(1000) % 10
     sudden, _ = shifted("sudden", x.copy(), y, random)
-    np.testing.assert_allclose(sudden.std((2, 3)) / x.std((2, 3)), np.repeat([[1] * 3, [0.4] * 3], [200, 800], 0))
+    np.testing.assert_allclose(
+        sudden.std((2, 3)) / x.std((2, 3)), np.repeat([[1] * 3, [0.4] * 3], [200, 800], 0)
+    )
     noise = (shifted("gradual", x.copy(), y, random)[0] - x).std((1, 2, 3))
     np.testing.assert_allclose(noise, np.linspace(0, 0.3, 1000), rtol=0.12)
     counts = np.sort(np.bincount(shifted("skewed", x, y, random)[1]))

@@ -19,7 +19,9 @@ class Echo:
         return np.array(x)
 
     def partial_fit(self, x, y, sample_weight):
-        self.lessons.append([(row[k], k, pytest.approx(w)) for row, k, w in zip(x, y, sample_weight, strict=True)])
+        self.lessons.append(
+            [(row[k], k, pytest.approx(w)) for row, k, w in zip(x, y, sample_weight, strict=True)]
+        )
 
 
 class Scripted:
@@ -50,7 +52,14 @@ ROWS = [
 def test_each_branch():
     history, lessons = work(ROWS, [0, 1, 2, 2])
     assert lessons == [[(0.9, 0, 0.2)], [(0.4, 1, 5)], [(0.25, 2, 5)]]
-    assert history.reason.values.tolist() == ["learned", "learned", "unmatched", "stayed", "stayed", "learned"]
+    assert history.reason.values.tolist() == [
+        "learned",
+        "learned",
+        "unmatched",
+        "stayed",
+        "stayed",
+        "learned",
+    ]
     assert history.left_at.values.tolist() == [3, 2, 4, -1, -1, 5]
     assert history.trained_as.values.tolist() == [1, 0, -1, -1, -1, 2]
     np.testing.assert_allclose(history.confidence, np.max(ROWS, 1))
@@ -58,7 +67,11 @@ def test_each_branch():
 
 @pytest.mark.parametrize(
     ("thresholds", "lessons"),
-    [("coefficient", [[(0.7, 0, 0.2)], [(0.4, 1, 5)]]), ("mixed", [[(0.7, 0, 5)], [(0.4, 1, 5)]]), ("probability", [[(0.7, 0, 5)]])],
+    [
+        ("coefficient", [[(0.7, 0, 0.2)], [(0.4, 1, 5)]]),
+        ("mixed", [[(0.7, 0, 5)], [(0.4, 1, 5)]]),
+        ("probability", [[(0.7, 0, 5)]]),
+    ],
 )
 def test_readings_of_the_thresholds(thresholds, lessons):
     assert work([ROWS[n] for n in (0, 3, 4, 5)], [0, 1], thresholds=thresholds)[1] == lessons
@@ -102,7 +115,9 @@ def test_a_batch_is_one_sgd_step_on_the_mean_loss_with_dropout_off():
     grower.random = Scripted([1])
     evaluate(grower, x, [0, 0, 0])
     assert model.training
-    losses = torch.nn.functional.cross_entropy(model.eval()(x), torch.ones(3).long(), reduction="none")
+    losses = torch.nn.functional.cross_entropy(
+        model.eval()(x), torch.ones(3).long(), reduction="none"
+    )
     factors = torch.where((-losses.detach() / 2).exp() > 0.6, 0.2, 5)
     (factors * losses).mean().backward()
     torch.optim.SGD(model.parameters(), 0.1).step()

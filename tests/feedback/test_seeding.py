@@ -12,7 +12,9 @@ from regrow.feedback.pooled_convolution import pooled_convolution, reference
 from regrow.feedback.recipe import Seeding
 
 
-@pytest.mark.parametrize(("side", "inputs", "channels"), [(30, 3, 16), (14, 16, 32), (6, 32, 64), (9, 5, 7)])
+@pytest.mark.parametrize(
+    ("side", "inputs", "channels"), [(30, 3, 16), (14, 16, 32), (6, 32, 64), (9, 5, 7)]
+)
 def test_the_fused_block_agrees_with_autograd(side, inputs, channels):
     torch.manual_seed(0)
     shapes = (3, side, side, inputs), (3, 3, inputs, channels), (channels,)
@@ -30,13 +32,21 @@ def test_training_equals_plain_torch_on_the_papers_architecture(digit_images):
     for block in ours.blocks:
         layers += [nn.Conv2d(*block.weight.shape[2:], 3), nn.MaxPool2d(2), nn.ReLU()]
         layers[-3].load_state_dict({"weight": block.weight.permute(3, 2, 0, 1), "bias": block.bias})
-    convolutions, head = nn.Sequential(*layers), copy.deepcopy(nn.Sequential(ours.hidden, nn.ReLU(), ours.output))
+    convolutions, head = (
+        nn.Sequential(*layers),
+        copy.deepcopy(nn.Sequential(ours.hidden, nn.ReLU(), ours.output)),
+    )
 
     def plain(images):
         return head(convolutions(images).permute(0, 2, 3, 1).flatten(1))
 
-    x, y = np.random.default_rng(0).normal(size=(20, 3, 32, 32)).astype("f"), digit_images[0][1][:20]
-    optimiser = torch.optim.SGD([*convolutions.parameters(), *head.parameters()], 0.05, momentum=0.9)
+    x, y = (
+        np.random.default_rng(0).normal(size=(20, 3, 32, 32)).astype("f"),
+        digit_images[0][1][:20],
+    )
+    optimiser = torch.optim.SGD(
+        [*convolutions.parameters(), *head.parameters()], 0.05, momentum=0.9
+    )
     for _ in range(3):
         optimiser.zero_grad()
         nn.functional.cross_entropy(plain(torch.tensor(x)), torch.tensor(y)).backward()

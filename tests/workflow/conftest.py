@@ -37,12 +37,17 @@ class Project:
     def __init__(self, folder):
         self.folder, self.results = folder, folder / "résultats"
         for name in ("src", "workflow", "profiles"):
-            shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+            shutil.copytree(
+                ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__")
+            )
         for name in ("Snakefile", "config.yaml"):
             shutil.copy(ROOT / name, folder)
         (folder / "smaller.yaml").write_text(SMALLER, "utf-8-sig", newline="\r\n")
         (folder / "src/sitecustomize.py").write_text(NO_NETWORK)
-        self.environment = os.environ | {"PYTHONPATH": str(folder / "src"), "XDG_CACHE_HOME": str(folder / "cache")}
+        self.environment = os.environ | {
+            "PYTHONPATH": str(folder / "src"),
+            "XDG_CACHE_HOME": str(folder / "cache"),
+        }
 
     def start(self, *arguments, files=(), **options):
         command = [sys.executable, "-m", "snakemake", *arguments, "--cores", "2"]

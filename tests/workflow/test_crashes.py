@@ -41,6 +41,8 @@ def test_a_full_disk_leaves_a_log_and_no_partial_file(fresh, finished):
 def test_without_cifar10_the_rest_still_finishes(fresh):
     (fresh.folder / "torn.tar.gz").write_text("not an archive")
     targets = "résultats/data/paper/networks_test.nc", "résultats/data/paper/trees.nc"
-    output = fresh.run(*targets, "--config", "paper={dataset: cifar10}", "cifar10=torn.tar.gz", fails=True)
+    output = fresh.run(
+        *targets, "--config", "paper={dataset: cifar10}", "cifar10=torn.tar.gz", fails=True
+    )
     assert "torn.tar.gz cannot be read as CIFAR-10" in output
     assert (fresh.folder / targets[1]).exists()

@@ -12,7 +12,9 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 def test_the_example_in_the_docs(fresh):
     page = (DOCS / "studies.md").read_text()
-    code, config = (re.search(rf"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("python", "yaml"))
+    code, config = (
+        re.search(rf"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("python", "yaml")
+    )
     assert len((code + config).splitlines()) < 30
     (fresh.folder / "ideas.py").write_text(code)
     (fresh.folder / "ideas.yaml").write_text(config)
@@ -50,7 +52,9 @@ def test_a_users_own_images_and_table(fresh):
     (fresh.folder / "mine.py").write_text(MODEL)
     (fresh.folder / "mine.yaml").write_text(OWN_DATA)
     fresh.run("studies", files=["mine.yaml"])
-    pictures, rows = (pd.read_csv(fresh.folder / f"figures/studies/{name}.csv") for name in ("pictures", "rows"))
+    pictures, rows = (
+        pd.read_csv(fresh.folder / f"figures/studies/{name}.csv") for name in ("pictures", "rows")
+    )
     assert pictures.labels.tolist() == ["none", "none", "delay 5"]
     assert (pictures.accuracy > 50).all()
     assert rows.set_index("labels").gain["as in the table"] > 3

@@ -32,7 +32,9 @@ def test_a_clone_recomputes_everything(finished):
 
 def test_verify_passes_and_writes_nothing(finished):
     before = finished.contents()
-    assert "passed       paper/networks_train.nc: all of it" in finished.run("verify", "--config", "verify=all")
+    assert "passed       paper/networks_train.nc: all of it" in finished.run(
+        "verify", "--config", "verify=all"
+    )
     assert finished.contents() == before
 
 

@@ -3,7 +3,14 @@ import json
 import pytest
 import xarray as xr
 
-DRAWING = {"draw_thesis", "draw_paper", "draw_claims", "export_thesis", "export_paper", "export_claims"}
+DRAWING = {
+    "draw_thesis",
+    "draw_paper",
+    "draw_claims",
+    "export_thesis",
+    "export_paper",
+    "export_claims",
+}
 
 
 def test_a_second_run_does_nothing(finished):
@@ -49,7 +56,9 @@ def test_pinned_steps_skip_the_sweep(fresh):
 
 def test_the_records_networks_replace_seeding(finished):
     assert "seed_network" not in finished.pending("--forceall", "--config", "seeded_networks=true")
-    assert "no networks for this seed" in finished.run("--config", "seeded_networks=true", "seed=1", fails=True)
+    assert "no networks for this seed" in finished.run(
+        "--config", "seeded_networks=true", "seed=1", fails=True
+    )
 
 
 def test_a_forced_file_has_the_same_bytes_and_says_what_made_it(finished):

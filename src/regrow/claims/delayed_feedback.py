@@ -52,7 +52,8 @@ class Growing:
             pairs = zip(gains(name), (winner, loser), strict=True)
             return " vs ".join(f"{gain.mean():+.2f}" for gain, arm in pairs if arm != "frozen")
 
-        found = below(*gains("accuracy")[::-1])
+        ahead, behind = gains("accuracy")
+        found = below(behind, ahead)
         others = f"on leaving {text('accuracy_on_leaving')}, class given {text('accuracy_of_given_class')}"
         return Finding(found.verdict, f"gain {text('accuracy')} ({others})", found.margin)
 

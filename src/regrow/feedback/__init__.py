@@ -2,9 +2,10 @@
 
 from regrow.feedback.grower import GrowingClassifier
 from regrow.feedback.history import evaluate
-from regrow.feedback.label_free import PseudoLabels, SecondOpinion
 from regrow.feedback.late_labels import LateLabels, Replay, SimilarSamples
 from regrow.feedback.paper_rule import PaperRule
+from regrow.feedback.pseudo_labels import PseudoLabels
+from regrow.feedback.second_opinion import SecondOpinion
 from regrow.feedback.strategy import Frozen, Strategy
 
 __all__ = [

@@ -1,4 +1,7 @@
-"""Strategies that learn from real labels, whenever those come."""
+"""Strategies that learn from real labels, whenever those come.
+
+The default steps suit a network that was seeded at a step of `SEEDED_AT`, with momentum.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +16,8 @@ from regrow.feedback.strategy import Strategy
 if TYPE_CHECKING:
     from regrow.feedback.grower import GrowingClassifier
 
+SEEDED_AT = 1e-3
+
 
 def one_hot(grower: GrowingClassifier, labels: np.ndarray | list[int]) -> np.ndarray:
     return np.eye(len(grower.classes), dtype=np.float32)[labels]
@@ -23,7 +28,7 @@ class LateLabels(Strategy):
 
     needs_labels = True
 
-    step: float = Field(1e-4, ge=0)
+    step: float = Field(3e-5, ge=0)
 
     def on_label(self, grower: GrowingClassifier, sample: np.ndarray, label: int) -> None:
         grower.model.learn(sample[None], one_hot(grower, [label]), self.step)
@@ -34,7 +39,7 @@ class Replay(Strategy):
 
     needs_labels = True
 
-    step: float = Field(3e-3, ge=0)
+    step: float = Field(1e-3, ge=0)
     memory: int = Field(2000, ge=1, le=100_000)
     every: int = Field(4, ge=1)
     replayed: int = Field(20, ge=0, le=4096)
@@ -49,7 +54,7 @@ class Replay(Strategy):
         count += 1
         if count % self.every == 0:
             drawn = grower.random.integers(min(int(count), self.memory), size=self.replayed)
-            batch = np.append(np.arange(count - self.every, count) % self.memory, drawn)
+            batch = np.append((count - 1 - np.arange(self.every)) % self.memory, drawn)
             grower.model.learn(samples[batch], one_hot(grower, labels[batch]), self.step)
 
 
@@ -62,7 +67,7 @@ class SimilarSamples(Strategy):
     needs_labels = True
 
     queue_size: int = Field(1000, ge=1, le=100_000)
-    step: float = Field(1e-4, ge=0)
+    step: float = Field(3e-5, ge=0)
     neighbours: int = Field(3, ge=1, le=1024)
     floor: float = Field(0.95, ge=0, le=1)
     weight: float = Field(0.1, ge=0)  # Of each neighbour, beside the labelled sample's 1.

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import itertools
 from pathlib import Path
 
 import numpy as np
@@ -61,16 +60,7 @@ def _read_cells(path: Path, label_column: str) -> pd.DataFrame:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text: save it as CSV UTF-8") from None
-    for (number, line), separator in itertools.product(
-        enumerate(text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]), ",;\t|"
-    ):
-        header = list(
-            map(_key, next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
-        )
-        if label_column in header and sum(map(bool, header)) > 1:
-            break
-    else:
-        raise ValueError(f"no header has the column {label_column!r}: set label_column")
+    number, separator, header = _find_header(text, label_column)
     cells = (
         pd.read_csv(
             io.StringIO(text),
@@ -94,6 +84,17 @@ def _read_cells(path: Path, label_column: str) -> pd.DataFrame:
     if (again := cells.index[cells[label_column].map(_key) == label_column]).size:
         raise ValueError(f"row {again[0]} repeats the header")
     return cells
+
+
+def _find_header(text: str, label_column: str) -> tuple[int, str, list[str]]:
+    """The first line, and separator, that give the label column and another."""
+    for number, line in enumerate(text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]):
+        for separator in ",;\t|":
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            header = list(map(_key, cells))
+            if label_column in header and sum(map(bool, header)) > 1:
+                return number, separator, header
+    raise ValueError(f"no header has the column {label_column!r}: set label_column")
 
 
 def _labels(column: pd.Series, shuffle: bool) -> tuple[np.ndarray, list[str]]:

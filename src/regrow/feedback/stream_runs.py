@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
+from threadpoolctl import threadpool_info, threadpool_limits
 from torch import nn
 
 from regrow.feedback import own_models
@@ -38,7 +39,7 @@ def run_on_paper_data(
         generator(seed, stream, network),
     )
     histories = _run_arms(load_network(weights, network).to(device), arms, x, y, seed, network)
-    return histories.assign_coords(stream=stream).assign_attrs(processor=processor(device))
+    return histories.assign_coords(stream=stream).assign_attrs(processor=_platform(device))
 
 
 def run_on_own_data(
@@ -61,8 +62,9 @@ def run_on_own_data(
     y, split = data.label.values, round(seeding_share * data.sizes["sample"])
     labelled = np.flatnonzero(y[:split] >= 0)
     if missing := np.setdiff1d(np.arange(data.sizes["class"]), y[labelled]).tolist():
+        name = str(data["class"].values[missing[0]])
         raise ValueError(
-            f"the {split:,} samples that seed the model hold no {data['class'].values[missing[0]].item()!r}: "
+            f"the {split:,} samples that seed the model hold no {name!r}: "
             "raise seeding_share, or for a table set shuffle: true"
         )
     if not (y[split:] >= 0).any():
@@ -80,7 +82,13 @@ def run_on_own_data(
         built, arms, stream_x, stream_y, seed, network, (seeding_x, y[labelled]), delays
     )
     coordinates = {"stream": stream, "class": data["class"].values}
-    return histories.assign_coords(coordinates).assign_attrs(processor=processor(device))
+    return histories.assign_coords(coordinates).assign_attrs(processor=_platform(device))
+
+
+def _platform(device: Device) -> str:
+    """Strategies also multiply matrices in NumPy, whose bits depend on its choice of routine."""
+    routines = {each["architecture"] for each in threadpool_info() if "architecture" in each}
+    return " ".join([processor(device), *sorted(routines)])
 
 
 def _standardised(x: np.ndarray, split: int) -> np.ndarray:
@@ -108,7 +116,8 @@ def _run_arms(
             arm.labels, len(x), own_delays, generator(seed, "labels", network)
         )
         grower = GrowingClassifier(model, arm.strategy, seed=draws, seeding_data=seeding_data)
-        histories.append(evaluate(grower, x, np.where(y < 0, np.nan, y), delay=delay))
+        with threadpool_limits(1):  # NumPy's sums, too, depend on the thread count.
+            histories.append(evaluate(grower, x, np.where(y < 0, np.nan, y), delay=delay))
         names.append(f"{arm.name} | {arm.labels.describe() if arm.labels else 'none'}")
     data = xr.concat(histories, "arm").assign_coords(arm=names, network=network)
     return data.assign(reason=data.reason.astype("S"))

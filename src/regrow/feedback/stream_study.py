@@ -5,10 +5,11 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, SerializeAsAny, model_validator
 
-from regrow.feedback.label_free import PseudoLabels, SecondOpinion
-from regrow.feedback.late_labels import LateLabels, Replay, SimilarSamples
+from regrow.feedback.late_labels import SEEDED_AT, LateLabels, Replay, SimilarSamples
 from regrow.feedback.paper_rule import PaperRule
+from regrow.feedback.pseudo_labels import PseudoLabels
 from regrow.feedback.recipe import Seeding
+from regrow.feedback.second_opinion import SecondOpinion
 from regrow.feedback.shifts import Shift
 from regrow.feedback.strategy import Frozen, Strategy
 from regrow.fields import Name, Several
@@ -16,7 +17,6 @@ from regrow.settings import Settings
 
 AnyStrategy = Annotated[SerializeAsAny[Strategy], BeforeValidator(Strategy.parse)]
 Column = Annotated[str, Field(coerce_numbers_to_str=True)]
-BUILT_IN = [PaperRule, PseudoLabels, SecondOpinion, LateLabels, Replay, SimilarSamples]
 
 
 class Labels(Settings):
@@ -47,7 +47,7 @@ class StreamStudy(Settings):
     name: Name
     data: Annotated[Literal["paper"] | Path, Field(union_mode="left_to_right")]
     streams: Several[Shift] = ["clean"]
-    strategies: Several[AnyStrategy] = [strategy() for strategy in BUILT_IN]
+    strategies: Several[AnyStrategy] | None = None  # If empty, all that suit the data.
     delays: Several[NonNegativeInt] = [100, 1, 1000]  # Other streams than the first get the first.
     random_delays: bool = False
     label_share: float = Field(1, gt=0, le=1)
@@ -90,11 +90,20 @@ class StreamStudy(Settings):
         place = self.model_name.rpartition(":")[0]
         return Path(place) if place.endswith(".py") else None
 
+    def _usual_strategies(self) -> list[Strategy]:
+        """Those with labels get steps in proportion to the step that seeded the model."""
+        scale = 1 if self.data == "paper" else self.seeding.step / SEEDED_AT
+        late = [
+            kind(step=float(f"{kind().step * scale:g}"))
+            for kind in (LateLabels, Replay, SimilarSamples)
+        ]
+        return [PaperRule(), PseudoLabels(), *[SecondOpinion()] * (not self.is_table), *late]
+
     def arms(self, stream: Shift) -> list[Arm]:
         delays: list[int | None] = [None] * bool(self.delay_column)
         delays += self.delays if stream == self.streams[0] else self.delays[:1]
         arms = []
-        for strategy in dict.fromkeys([Frozen(), *self.strategies]):
+        for strategy in dict.fromkeys([Frozen(), *(self.strategies or self._usual_strategies())]):
             changed = strategy.model_dump(exclude_defaults=True)
             name = " ".join(
                 [changed.pop("name"), *(f"{key}={value}" for key, value in changed.items())]

@@ -41,13 +41,13 @@ THESIS = [
         figure_3_1="Learning a linear target from features of each initial similarity, at the "
         f"published steps and at those of our two sweeps. {_BARS}",
         table_3_1="Steps, and the error that they give at the last sample. The last columns tune "
-        "for the mean error over all samples. Output steps are multiplied by the features.",
+        "for the mean error over all samples. A scaled step is times the features.",
     ),
     *_numbered(
         "thesis",
         "Thesis, chapter 5",
         table_5_1="The steps that the sweep chose for backpropagation, and the runners-up, with "
-        "their final error on the last tuning subtask. Output steps are multiplied by the features.",
+        "their final error on the last tuning subtask. A scaled step is times the features.",
         figure_sweep="Final error on the last tuning subtask, for every pair of steps. A star "
         "marks the choice and a ring the runner-up; grey settings diverged.",
         figure_5_1=f"Backpropagation within chosen subtasks, for the smaller nets. {_BARS}",

@@ -55,7 +55,7 @@ def step_table(runs: xr.Dataset) -> pd.DataFrame:
         chosen = runs.sel(algorithm=tuning)
         name = {"swept_for_mean": "for_mean"}.get(tuning, tuning)
         errors = chosen.late_mean_error if tuning == "swept_for_mean" else chosen.late_final_error
-        table[f"{name}_output_step"] = chosen.output_step * chosen.features
+        table[f"{name}_scaled_output_step"] = chosen.output_step * chosen.features
         table[f"{name}_feature_step"] = chosen.feature_step
         table[f"{name}_error"] = errors.mean("run", skipna=False).astype(float)
         table[f"{name}_error_se"] = (

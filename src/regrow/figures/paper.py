@@ -23,7 +23,7 @@ COUNTS = {
 
 def _measured(**columns: xr.DataArray) -> dict[str, float]:
     """Each column's mean over networks, and its standard error."""
-    cells = {}
+    cells: dict[str, float] = {}
     for name, values in columns.items():
         cells |= {name: float(values.mean(skipna=False)), f"{name}_se": values.to_series().sem()}
     return cells

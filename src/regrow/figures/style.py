@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import seaborn as sns
+from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -21,7 +22,7 @@ NO_DATES: dict[str, Any] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"D
 def theme() -> Any:
     """A context, so that a notebook that draws one of our figures keeps its own style."""
     own = {
-        "axes.prop_cycle": mpl.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.titlelocation": "left",
@@ -38,11 +39,17 @@ def theme() -> Any:
 
 
 def panels(
-    rows: int, columns: int, x: str, y: str, size: tuple[float, float] = PANEL, **sharing: Any
+    rows: int,
+    columns: int,
+    x: str,
+    y: str,
+    size: tuple[float, float] = PANEL,
+    sharex: Any = True,
+    sharey: Any = False,
 ) -> tuple[Figure, np.ndarray]:
     width, height = max(5.5, size[0] * columns + 0.5), size[1] * rows + 0.7
     figure = Figure((width, height), layout="constrained")
-    axes = figure.subplots(rows, columns, squeeze=False, **{"sharex": True} | sharing)
+    axes = figure.subplots(rows, columns, squeeze=False, sharex=sharex, sharey=sharey)
     for bottom in axes[-1]:
         bottom.set_xlabel(x)
     for left in axes[:, 0]:
@@ -81,7 +88,7 @@ def finite(values: Any) -> np.ndarray:
 
 def legend(figure: Figure, title: str | None = None, columns: int = 6) -> Figure:
     """One legend, above all the panels."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))

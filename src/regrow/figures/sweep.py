@@ -33,10 +33,10 @@ def step_table(runs: xr.Dataset, sweep: xr.Dataset) -> pd.DataFrame:
             {
                 "activation": chosen.activation.item().lower(),
                 "features": chosen.features.item(),
-                "output_step": float(chosen.output_step * chosen.features),
+                "scaled_output_step": float(chosen.output_step * chosen.features),
                 "feature_step": chosen.feature_step.item(),
                 "error": best.score,
-                "runner_up_output_step": second.scaled_output_step,
+                "runner_up_scaled_output_step": second.scaled_output_step,
                 "runner_up_feature_step": second.feature_step,
                 "runner_up_error": second.score,
                 "on_the_edge_of": chosen.on_edge.item(),

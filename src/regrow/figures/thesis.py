@@ -9,6 +9,7 @@ from typing import Any
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter
 
 from regrow.figures import diagrams, diversity, style, sweep
 from regrow.figures.render import Makers, read, render
@@ -168,7 +169,8 @@ class Chapters:
 
 def _scale(panel: Axes, measure: str, activation: str) -> None:
     if measure == "final_error":
-        panel.set_ylim(0, 0.45 if activation == "ReLU" else 0.25)
+        panel.update_datalim([(1, 0)])
+        panel.margins(y=0.02)
     elif measure != "mean_derivative":
         panel.set_ylim(-0.04, 1.04)
     elif activation == "ReLU":  # It reaches 0.
@@ -176,6 +178,8 @@ def _scale(panel: Axes, measure: str, activation: str) -> None:
         panel.set_ylim(-1e-5, 1)
     else:
         panel.set_yscale("log")
+        panel.yaxis.set_minor_formatter(NullFormatter())
+        panel.update_datalim([(1, 1), (1, 0.1)])  # So that two ticks have labels.
 
 
 def draw(

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
@@ -120,10 +121,14 @@ def _redo_growing(config: Config, record: Path, cifar10: Path | None) -> Outcome
     from regrow.feedback.scoring import summarise_growing
 
     size = config.paper.queue_sizes[-1]
-    settings = {"shared": config.paper.rule, "seed": config.seed, "device": config.device}
+    settings: dict[str, Any] = {
+        "shared": config.paper.rule,
+        "seed": config.seed,
+        "device": config.device,
+    }
     histories = grow_network(
         *_paper_inputs(config, record, cifar10), queue_size=size, arms="main", network=1, **settings
-    )  # type: ignore[arg-type]
+    )
     with tempfile.TemporaryDirectory() as folder:
         store.save(histories, path := Path(folder, "histories.nc"))
         found = summarise_growing(inputs=[path]).drop_vars("history_digest")
@@ -142,10 +147,14 @@ def _redo_stream(config: Config, record: Path, cifar10: Path | None) -> Outcome:
         return Outcome("not checked", name, "a study of your own data needs verify=all")
     weights, _, stream_set = _paper_inputs(config, record, cifar10)
     stream = study.streams[-1]
-    settings = {"arms": study.arms(stream), "seed": config.seed, "device": config.device}
+    settings: dict[str, Any] = {
+        "arms": study.arms(stream),
+        "seed": config.seed,
+        "device": config.device,
+    }
     found = summarise_streams(
         run_on_paper_data(weights, stream_set, stream=stream, network=1, **settings)
-    )  # type: ignore[arg-type]
+    )
     found.attrs["versions"] = json.dumps(versions())
     return compare(name, f"network 1, {stream}", found, store.load(record / name))
 
