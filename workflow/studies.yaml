@@ -28,7 +28,7 @@ studies:
       - { name: weight_clipping, rule: { name: WeightClipping, bound: [1, 2, 3, 5, 8, 12, 20, 32] } }
       - &regrowth
         name: regrowth
-        rule: { name: Regrowth, strength: [0.0003, 0.001, 0.003, 0.01, 0.03], spread: [1, 2, 4, 8] }
+        rule: { name: Regrowth, spread: [1, 2, 4, 8, 16], patience: [1000, 3000, 10000, 30000, 100000] }
     tuning: { subtasks: 250, last: 150, runs: 2, budget: 80 }
     runs: 50
     late_from: 1001

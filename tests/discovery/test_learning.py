@@ -105,13 +105,16 @@ def test_weight_clipping():
 
 
 def test_regrowth():
-    def rule(w, descent, initial, errors, **_):
-        ages = np.arange(len(errors))[::-1]
-        recent, usual = (rate * (1 - rate) ** ages @ errors for rate in (0.05, 0.001))
-        pull = 0.05 * max(0, 1 - 2 * (usual + 0.01) / max(recent, 1e-30))
-        return w + descent + pull * (3 * initial - w)
+    ages = [0]
 
-    assert_matches_autograd(TASK, rule, plugin=Regrowth(strength=0.05, spread=3))
+    def rule(w, descent, initial, errors, **_):
+        ago = np.arange(len(errors))[::-1]
+        recent, usual = (rate * (1 - rate) ** ago @ errors for rate in (0.05, 0.001))
+        pull = 0.05 * max(0, 1 - 2 * (usual + 0.01) / max(recent, 1e-30))
+        ages[len(errors) :] = [(ages[len(errors) - 1] + 1) * (1 - pull)]
+        return w + descent / (1 + ages[-1] / 50) + pull * (3 * initial - w)
+
+    assert_matches_autograd(TASK, rule, plugin=Regrowth(strength=0.05, spread=3, patience=50))
 
 
 def test_a_decay_below_float32_resolution_still_acts():

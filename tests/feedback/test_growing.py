@@ -151,13 +151,15 @@ def test_blank_labels_never_come_and_are_not_scored(bayes):
     assert history.correct.isnull().values.tolist() == [False, True, False, False]
 
 
-@pytest.mark.parametrize("strategy", WITH_LABELS, ids=name)
-def test_late_labels_help(strategy, cnn, digit_images):
-    x, y = digit_images[1]
-    frozen, taught = (
-        evaluate(GrowingClassifier(cnn, each), x, y, delay=20) for each in (Frozen(), strategy)
-    )
-    assert taught.correct.mean() > frozen.correct.mean() + 0.03
+@pytest.mark.parametrize(
+    "strategy", [LateLabels(step=0.05), Replay(step=0.5), SimilarSamples(step=0.05)], ids=name
+)
+def test_late_labels_teach_a_blank_model_and_only_once_they_come(strategy):
+    model = torch.nn.Linear(64, 10)
+    torch.nn.init.zeros_(model.weight)
+    history = evaluate(GrowingClassifier(model, strategy), ROWS[:800] / 16, DIGITS[:800], delay=100)
+    assert len(set(history.confidence.values[:100])) == 1
+    assert history.correct[600:].mean() > 0.75
 
 
 def assert_resumes(tmp_path, model, strategy, x, y, seeding):

@@ -103,7 +103,9 @@ def each(cases: Iterable[Any], test: Callable[..., Finding], needed: int | None 
     found = {}
     for case in cases:
         arguments = case if isinstance(case, tuple) else (case,)
-        found[" ".join(map(str, arguments))] = test(*arguments)
+        found[f"({', '.join(map(str, case))})" if case is arguments else str(case)] = test(
+            *arguments
+        )
     ordered = sorted(found.values(), key=lambda one: (one.verdict, one.margin), reverse=True)
     deciding = ordered[(needed or len(ordered)) - 1]
     failing = tuple(

@@ -67,7 +67,8 @@ THESIS = [
         figure_6_4=f"The mean derivative under each algorithm. {_BARS}",
         figure_6_5="The share of calcified features under each algorithm; dashed lines leave out "
         f"the all-zero input. {_BARS}",
-        figure_6_6=f"Replacement without feature gradients, against fixed features. {_BARS}",
+        figure_6_6="Replacement without feature gradients, against fixed features, in means over "
+        f"blocks of subtasks. {_BARS}",
     ),
 ]
 

@@ -131,7 +131,10 @@ class Chapters:
 
     def by_size(self, measures: list[str], times_step: bool = False) -> Figure:
         """Backpropagation: a panel for each activation and measure, a curve for each size."""
-        count, label = len(self.activations), "feature step × " * times_step + MEASURES[measures[0]]
+        count, label = (
+            len(self.activations),
+            "feature step ×\n" * times_step + MEASURES[measures[0]],
+        )
         if len(measures) == 1:
             figure, axes = style.wrapped(count, "subtask", label)
         else:
@@ -162,8 +165,10 @@ class Chapters:
         net = self.nets.index[0]
         figure, (panel,) = style.wrapped(1, "subtask", "final error", size=(5.5, 2.8))
         for algorithm in ("prr", "fixed", "rgt"):
-            self.line(panel, net, algorithm, "final_error", *ALGORITHMS[algorithm])
-        panel.set(title=self.title(net), ylim=(0, None))
+            blocks = self.runs.final_error.sel(net=net, algorithm=algorithm).to_pandas()
+            bars = blocks.columns, blocks.mean(skipna=False), blocks.sem(skipna=False)
+            style.curve(panel, *bars[:2], bars, *ALGORITHMS[algorithm])
+        panel.set_title(self.title(net))
         return legend(figure)
 
 
