@@ -1,4 +1,4 @@
-"""Reproduces both works. The settings are in config.yaml, and docs/workflow.md is the manual."""
+# Reproduces both works. The settings are in config.yaml, and docs/workflow.md is the manual.
 
 from pathlib import Path
 
@@ -20,10 +20,10 @@ include: "workflow/rules/outputs.smk"
 
 
 rule all:
+    default_target: True
     """Everything in the two sources, and the verdict on each claim."""
     input:
         outputs.targets("thesis", "paper", "claims"),
-    default_target: True
 
 
 rule thesis:

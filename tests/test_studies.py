@@ -15,7 +15,7 @@ from regrow.studies.cell import Cell, build_learner, merge
 from regrow.studies.evaluation import choose, evaluate
 from regrow.studies.summary import reduce_runs
 from regrow.studies.tuning import Tuning, tune
-from regrow.workflow.shards import StudyJobs
+from regrow.workflow.study_jobs import StudyJobs
 
 ROOT = Path(__file__).parent.parent
 TASK = GCFD(subtasks=6, length=300, window=50)

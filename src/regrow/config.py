@@ -56,10 +56,12 @@ class Config(Settings):
         return path
 
     @model_validator(mode="after")
-    def _check_names(self) -> Self:
+    def _check(self) -> Self:
         names = distinct([study.name for study in self.studies])
         if taken := set(names) & set(RESERVED):
             raise ValueError(f"a study cannot be named {min(taken)}")
+        if self.verify == "all" and self.seeded_networks:
+            raise ValueError("verify=all seeds the networks, so seeded_networks must be false")
         return self
 
     @cached_property

@@ -1,20 +1,20 @@
 import sys
 
-from snakemake.exceptions import WorkflowError
 from snakemake.logging import logger
 
 from regrow.config import read_config
 from regrow.workflow.calls import as_json, call
 from regrow.workflow.lock import lock
 from regrow.workflow.outputs import Outputs
-from regrow.workflow.shards import StudyJobs
+from regrow.workflow.paper_jobs import PaperJobs
+from regrow.workflow.study_jobs import StudyJobs
 from regrow.workflow.stream_jobs import StreamJobs
 
 try:
     settings = read_config(config)
     outputs = Outputs(settings, ROOT)
 except ValueError as error:
-    raise WorkflowError(str(error)) from None
+    sys.exit(str(error))
 
 RESULTS = settings.results_dir
 LOGS = RESULTS / "logs"

@@ -1,4 +1,4 @@
-"""Drawing, and the only rules that touch figures/ and the record."""
+# Drawing, and the only rules that touch figures/ and the record.
 
 # A part is the thesis, the paper, the ledger or one study.
 for part in outputs.drawn_parts:
@@ -40,7 +40,7 @@ for part in outputs.drawn_parts:
 
 # These three declare no output, and the record is no input of theirs. So they always run, they
 # cannot start a simulation, and a failure deletes nothing.
-RECORD_JOB = "{PYTHON:q} -m regrow.job {params.call:q} --input {input:q} --log {log:q}"
+RECORD_JOB = "{PYTHON:q} -m regrow.job {params.call:q} --log {log:q}"
 
 
 rule figures:

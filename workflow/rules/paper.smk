@@ -1,30 +1,7 @@
-"""Seeding and growing. A network is named by the set that seeds it, and grows on the other."""
+# Seeding, growing and scoring, and the decision trees.
 
-PAPER = settings.paper
-DATA = RESULTS / "paper" / PAPER.dataset
-NETWORKS = range(1, PAPER.networks + 1)
-OTHER_SET = {"train": "test", "test": "train"}
-QUEUE_SIZES = {"train": PAPER.queue_sizes, "test": [PAPER.swapped_queue_size]}
+PAPER = PaperJobs(settings, outputs.record)
 CIFAR10_PATHS = as_json(source=settings.cifar10, downloads=RESULTS / "downloads")
-
-
-def network_file(seeded_on, network):
-    if settings.seeded_networks:
-        return outputs.record / f"paper/networks_{seeded_on}.nc"
-    return RESULTS / f"paper/networks/{seeded_on}_{network}.nc"
-
-
-def growing_call(w):
-    is_read_widely = int(w.queue_size) in PAPER.readings_at
-    return call(
-        "regrow.feedback.experiments:grow_network",
-        shared=PAPER.rule,
-        queue_size=int(w.queue_size),
-        arms="basic" if w.seeded_on == "test" else "all" if is_read_widely else "main",
-        network=int(w.network),
-        seed=settings.seed,
-        device=settings.device,
-    )
 
 
 wildcard_constraints:
@@ -32,19 +9,20 @@ wildcard_constraints:
 
 
 # The path is not a setting: every copy that passes the checksum holds the same data.
+# The rule is local because compute nodes often have no network.
 rule read_cifar10:
     output:
         multiext(f"{RESULTS}/paper/cifar10/", "train.nc", "test.nc"),
     log:
         LOGS / "read_cifar10.log",
-    localrule: True  # Compute nodes often have no network.
+    localrule: True
     resources:
         mem_mb=1500,
         runtime=30,
     params:
         call=call("regrow.feedback.datasets:cifar10"),
     shell:
-        JOB + " --paths {CIFAR10_PATHS:q}"
+        f"{JOB} --paths {{CIFAR10_PATHS:q}}"
 
 
 rule read_digits:
@@ -63,7 +41,7 @@ rule read_digits:
 
 rule seed_network:
     input:
-        DATA / "{seeded_on}.nc",
+        PAPER.data("{seeded_on}"),
     output:
         RESULTS / "paper/networks/{seeded_on}_{network}.nc",
     log:
@@ -73,20 +51,14 @@ rule seed_network:
         mem_mb=1800,
         runtime=60,
     params:
-        call=lambda w: call(
-            "regrow.feedback.seeding:seed_network",
-            seeding=PAPER.seeding,
-            seed=settings.seed,
-            network=int(w.network),
-            device=settings.device,
-        ),
+        call=lambda w: PAPER.seed(int(w.network)),
     shell:
         JOB
 
 
 rule gather_networks:
     input:
-        lambda w: sorted({network_file(w.seeded_on, network) for network in NETWORKS}),
+        lambda w: sorted({PAPER.weights(w.seeded_on, network) for network in PAPER.networks}),
     output:
         RESULTS / "data/paper/networks_{seeded_on}.nc",
     log:
@@ -102,9 +74,7 @@ rule gather_networks:
 
 rule grow_network:
     input:
-        lambda w: network_file(w.seeded_on, w.network),
-        DATA / "{seeded_on}.nc",
-        lambda w: DATA / f"{OTHER_SET[w.seeded_on]}.nc",
+        lambda w: PAPER.growing_inputs(w.seeded_on, w.network),
     output:
         RESULTS / "paper/histories/{seeded_on}_{network}_{queue_size}.nc",
     log:
@@ -113,7 +83,7 @@ rule grow_network:
         mem_mb=1900,
         runtime=15,
     params:
-        call=growing_call,
+        call=lambda w: PAPER.grow(w.seeded_on, int(w.network), int(w.queue_size)),
     shell:
         JOB
 
@@ -123,8 +93,8 @@ rule score_histories:
         lambda w: expand(
             rules.grow_network.output,
             seeded_on=w.seeded_on,
-            network=NETWORKS,
-            queue_size=QUEUE_SIZES[w.seeded_on],
+            network=PAPER.networks,
+            queue_size=PAPER.queue_sizes(w.seeded_on),
         ),
     output:
         RESULTS / "data/paper/growing_{seeded_on}.nc",
@@ -148,19 +118,14 @@ rule grow_trees:
         mem_mb=400,
         runtime=10,
     params:
-        call=lambda w: call(
-            "regrow.feedback.trees:grow_trees",
-            trees=PAPER.trees,
-            shuffle=int(w.shuffle),
-            seed=settings.seed,
-        ),
+        call=lambda w: PAPER.grow_trees(int(w.shuffle)),
     shell:
         JOB
 
 
 rule gather_trees:
     input:
-        expand(rules.grow_trees.output, shuffle=range(PAPER.trees.shuffles)),
+        expand(rules.grow_trees.output, shuffle=range(settings.paper.trees.shuffles)),
     output:
         RESULTS / "data/paper/trees.nc",
     log:

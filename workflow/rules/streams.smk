@@ -1,14 +1,10 @@
-"""Studies of growing strategies, on the paper's networks or on a user's own data."""
+# Studies of growing strategies, on the paper's networks or on a user's own data.
 
 STREAM_STUDIES = {
-    study.name: StreamJobs(study, settings) for study in settings.studies if study.kind == "streams"
+    study.name: StreamJobs(study, settings, PAPER)
+    for study in settings.studies
+    if study.kind == "streams"
 }
-
-
-def stream_inputs(w):
-    if STREAM_STUDIES[w.study].study.data == "paper":
-        return network_file("train", w.network), DATA / "test.nc"
-    return RESULTS / f"streams/{w.study}/data.nc"
 
 
 rule read_own_data:
@@ -27,7 +23,7 @@ rule read_own_data:
 
 rule run_stream:
     input:
-        stream_inputs,
+        lambda w: STREAM_STUDIES[w.study].inputs(w.network),
     output:
         RESULTS / "streams/{study}/{stream}_{network}.nc",
     log:

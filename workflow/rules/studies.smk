@@ -1,4 +1,4 @@
-"""Tune, choose, evaluate and summarise: the thesis's chapters, and every study of a task."""
+# Tune, choose, evaluate and summarise: the thesis's chapters, and every study of a task.
 
 STUDIES = {}
 for study in settings.task_studies:

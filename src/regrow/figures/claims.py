@@ -43,13 +43,11 @@ def draw(
 
 
 def _recorded_runner_up(data: dict[str, xr.Dataset], record: Path | None) -> xr.Dataset | None:
-    """It speaks of these results only if they are the record's, value for value."""
-    if (
-        record
-        and store.attributes(record / "thesis/runs.nc")["digest"] == data["thesis/runs"].digest
-    ):
-        return store.load(record / "runner_up/runs.nc")
-    return None
+    """It speaks of these results only if they equal those that it was published with."""
+    runner_up = store.load(record / "runner_up/runs.nc") if record else None
+    return (
+        runner_up if runner_up and runner_up.thesis_digest == data["thesis/runs"].digest else None
+    )
 
 
 def _page(table: pd.DataFrame, watermark: str | None) -> str:

@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt
 
 from regrow.discovery.methods import RGT
 from regrow.discovery.simulation import MAX_RUNS
 from regrow.discovery.tasks import GCFD, Linear
 from regrow.fields import Several
+from regrow.named import Named
 from regrow.settings import Settings
 from regrow.studies.study import THESIS, Block, Study
 from regrow.studies.tuning import Tuning
@@ -35,6 +36,20 @@ PUBLISHED_STEPS = {  # Table 3.1: (features, similarity) -> (output step x featu
 }
 
 
+def _named(kind: type[Named]) -> BeforeValidator:
+    """A stored config names the class; a written one need not."""
+
+    def drop_name(given: Any) -> Any:
+        own = "name", kind.__name__
+        return (
+            dict(item for item in given.items() if item != own)
+            if isinstance(given, dict)
+            else given
+        )
+
+    return BeforeValidator(drop_name)
+
+
 def _doublings(first: float, count: int) -> list[float]:
     return [first * 2**power for power in range(count)]
 
@@ -47,7 +62,7 @@ class Grid(Settings):
 class Diversity(Settings):
     """Chapter 3."""
 
-    task: Linear = Linear()
+    task: Annotated[Linear, _named(Linear)] = Linear()
     features: Features = [1, 2, 5, 10]
     similarities: Several[Annotated[float, Field(ge=0, le=1)]] = [0, 0.25, 0.5, 0.75, 1]
     grid: Grid = Grid(
@@ -83,7 +98,7 @@ class Thesis(Settings):
     """Chapters 5 and 6, and chapter 3 as `diversity`."""
 
     diversity: Diversity = Diversity()
-    task: GCFD = GCFD()
+    task: Annotated[GCFD, _named(GCFD)] = GCFD()
     activations: Several[str] = ["logistic", "tanh", "relu", "softsign"]
     features: Features = [15, 40]
     grid: Grid = Grid(
@@ -91,12 +106,14 @@ class Thesis(Settings):
     )
     tuning: Tuning = Tuning()
     steps: dict[str, Block] = {}
-    replacement: RGT = RGT()
+    replacement: Annotated[RGT, _named(RGT)] = RGT()
     runs: Runs = 50
     curves: Several[PositiveInt] = [1, 30, 100, 1000, 4000]
     curve_bin: PositiveInt = 50
 
     def study(self) -> Study:
+        if self.replacement.at_random:
+            raise ValueError("replacement takes rate and age; both RGT and PRR are always run")
         numbers = {"rate": self.replacement.rate, "age": self.replacement.age}
         rgt, prr = {"name": "RGT", **numbers}, {"name": "PRR", **numbers}
         tuned: dict[str, Any] = {"steps_from": "bp"}

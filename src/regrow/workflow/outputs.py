@@ -97,7 +97,10 @@ class Outputs:
         return entries
 
     def redrawing_call(self) -> str:
-        return self._drawing_from_record("redraw", record=self.record)
+        # The twin is the rules' own: it must not be filled from a record of other results.
+        is_twin = self.figures.resolve() == self.twin.resolve()
+        record = self.figures / "data" if is_twin else self.record
+        return self._drawing_from_record("redraw", record=record)
 
     def publishable(self, targets: Iterable[str]) -> list[Part]:
         """The parts that have been run or are asked for now; if none, the two sources."""
@@ -109,6 +112,7 @@ class Outputs:
                 asked.add(name)
         if not asked & (self.parts.keys() - {"runner_up"}):
             asked |= {"thesis", "paper"}
+        asked |= {"thesis"} if "runner_up" in asked else set()
         return [part for name, part in self.parts.items() if name in asked]
 
     def publishing_call(self, targets: Iterable[str]) -> str:

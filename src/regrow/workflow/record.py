@@ -15,16 +15,14 @@ def copy_files(*, inputs: list[Path], outputs: list[Path]) -> None:
 
 
 def publish(
-    *,
-    parts: list[Part],
-    data: Path,
-    figures: Path,
-    formats: list[str],
-    watermark: str | None,
-    inputs: list[Path],
+    *, parts: list[Part], data: Path, figures: Path, formats: list[str], watermark: str | None
 ) -> None:
-    record = figures / "data"
-    copy_files(inputs=inputs, outputs=[record / path.relative_to(data) for path in inputs])
+    record, names = figures / "data", [name for part in parts for name in part.summaries]
+    copy_files(inputs=[data / name for name in names], outputs=[record / name for name in names])
+    if "runner_up/runs.nc" in names:  # Says which results of the thesis it is to be set against.
+        runner_up = store.load(record / "runner_up/runs.nc")
+        thesis = store.attributes(record / "thesis/runs.nc")["digest"]
+        store.save(runner_up.assign_attrs(thesis_digest=thesis), record / "runner_up/runs.nc")
     for part in parts:
         with store.atomic(record / f"{part.name}.json") as partial:
             partial.write_text(part.model_dump_json(indent=1) + "\n", encoding="utf-8")

@@ -2,23 +2,32 @@
 
 import hashlib
 from dataclasses import dataclass
+from pathlib import Path
 
 from regrow.config import Config
 from regrow.feedback.own_images import image_files
 from regrow.feedback.shifts import Shift
 from regrow.feedback.stream_study import StreamStudy
 from regrow.workflow.calls import call, file_digest
+from regrow.workflow.paper_jobs import PaperJobs
 
 
 @dataclass(frozen=True)
 class StreamJobs:
     study: StreamStudy
     config: Config
+    paper: PaperJobs
 
     @property
     def networks(self) -> range:
-        is_paper = self.study.data == "paper"
-        return range(1, 1 + (self.config.paper.networks if is_paper else self.study.repeats))
+        return (
+            self.paper.networks if self.study.data == "paper" else range(1, self.study.repeats + 1)
+        )
+
+    def inputs(self, network: str) -> list[Path]:
+        if self.study.data == "paper":
+            return [self.paper.weights("train", network), self.paper.data("test")]
+        return [self.config.results_dir / f"streams/{self.study.name}/data.nc"]
 
     def read(self) -> str:
         if self.study.is_table:
