@@ -19,9 +19,9 @@ include: "workflow/rules/streams.smk"
 include: "workflow/rules/outputs.smk"
 
 
+# Everything in the two sources, and the verdict on each claim.
 rule all:
     default_target: True
-    """Everything in the two sources, and the verdict on each claim."""
     input:
         outputs.targets("thesis", "paper", "claims"),
 

@@ -34,6 +34,7 @@ def test_a_clean_table(tmp_path):
         TABLE.replace(",", ", ").replace("label", " Label "),
         "Pets, by size,,\n,,\n" + TABLE + ",,\n\n",
         TABLE.replace("\n", ",,\n"),
+        TABLE.replace("\n,big", "\n,\uff42ig"),
         TABLE.replace("\n,big", "\nN/A,Big"),
         "".join(f"{n or ''},{line}\n" for n, line in enumerate(TABLE.splitlines())),
     ],

@@ -60,6 +60,17 @@ class Growing:
     def queue_gap(self, size: int) -> np.ndarray:
         return self.get("accuracy_of_leavers", size) - self.accuracy(size)
 
+    def batches_save_updates(self, size: int) -> Finding:
+        updates = {
+            arm: self.get("updates", size, arm)
+            for arm in ("basic", "batch", "colour", "colour+batch")
+        }
+        alone, both = (
+            updates["basic"].mean() / updates[arm].mean() for arm in ("batch", "colour+batch")
+        )
+        found = ratio_between(2, updates["colour"], updates["colour+batch"], 4)
+        return found.noting(f"against the basic rule {both:.2f}, and {alone:.2f} with no gate")
+
     def final_queue_is_far_below(self, size: int, name: str) -> Finding:
         return below(
             self.get(f"{name}_of_final_queue", size), 2 / 3 * self.get(f"{name}_of_leavers", size)
@@ -121,8 +132,8 @@ CLAIMS = [
         lambda r: each(SIZES, lambda q: r.beats(q, "colour", "colour+batch"))),
     Claim("D-11", "Table 4", "Colour with batches beats the basic rule.",
         lambda r: each(SIZES, lambda q: r.beats(q, "colour+batch", "basic"))),
-    Claim("D-12", "Section 4.1.4", "Batches of 4 need about a third of the updates (2 to 4 times fewer).",
-        lambda r: each(SIZES, lambda q: ratio_between(2, r.get("updates", q, "colour"), r.get("updates", q, "colour+batch"), 4))),
+    Claim("D-12", "Section 4.1.4", "Adding batches of 4 to the colour gate needs about a third of the updates (2 to 4 times fewer).",
+        lambda r: each(SIZES, r.batches_save_updates)),
     Claim("D-13", "Section 3.3", "Batches alone are more accurate than single updates.",
         lambda r: each(SIZES, lambda q: r.beats(q, "batch", "basic"))),
     Claim("D-14", "Section 3.3", "Confident samples wait less with batches.",

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +50,7 @@ def read_table(
 
 
 def _key(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
 def _read_cells(path: Path, label_column: str) -> pd.DataFrame:
@@ -57,7 +58,7 @@ def _read_cells(path: Path, label_column: str) -> pd.DataFrame:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"the limit is {MAX_BYTES // 10**6} MB")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = unicodedata.normalize("NFKC", path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text: save it as CSV UTF-8") from None
     number, separator, header = _find_header(text, label_column)
@@ -78,7 +79,7 @@ def _read_cells(path: Path, label_column: str) -> pd.DataFrame:
     )
     cells.index, cells.columns = cells.index + number + 1, pd.Index(header)
     # A column with no name is a saved row number, or empty.
-    cells = cells.loc[cells.ne("").any(axis=1), cells.columns != ""]
+    cells = cells.loc[~cells.isin(MISSING).all(axis=1), cells.columns != ""]
     if cells.columns.has_duplicates:
         raise ValueError(f"two columns are named {cells.columns[cells.columns.duplicated()][0]!r}")
     if (again := cells.index[cells[label_column].map(_key) == label_column]).size:
