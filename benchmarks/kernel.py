@@ -24,7 +24,7 @@ def ours(features=15, runs=64, threads=1, task=None, repeats=3, **fields):
     return 1e9 * taken / (runs * task.subtasks * task.length)
 
 
-def jax_scan(features, runs, layout, unroll, steps=3000):
+def jax_scan(features, runs, layout, steps=2000):
     import jax
     import jax.numpy as jnp
 
@@ -52,7 +52,7 @@ def jax_scan(features, runs, layout, unroll, steps=3000):
     step = step_with_autodiff if layout == "autodiff" else step_by_hand
 
     def learn(weights, stream):
-        return jax.lax.scan(step, weights, stream, unroll=unroll)
+        return jax.lax.scan(step, weights, stream)  # Unrolling it gained nothing.
 
     if layout != "runs last":
         learn, arrays = (
@@ -88,10 +88,13 @@ def headline():
     show("`simulate`, 2 threads against 1", two, one, "ns", "1.9x")
     with one_core():
         for features in (15, 23, 40):
-            ways = itertools.product((16, 64, 160), ("autodiff", "runs first", "runs last"), (1, 4))
-            best, *way = min((jax_scan(features, *way), *way) for way in ways)
-            name = "`simulate`, {} features, against JAX ({} runs, {}, unroll {})"
-            show(name.format(features, *way), ours(features), best, "ns", "8x")
+            mine, layouts = ours(features), ("autodiff", "runs first", "runs last")
+            ways = itertools.product((16, 160), layouts)
+            times = {way: jax_scan(features, *way) for way in ways}
+            for allowed, name in [(layouts, "the best JAX"), (layouts[:1], "JAX with autodiff")]:
+                runs, layout = min((way for way in times if way[1] in allowed), key=times.get)
+                what = f"`simulate`, {features} features, against {name} ({runs} runs, {layout})"
+                show(what, mine, times[runs, layout], "ns", "8x" if allowed == layouts else "")
         show(
             "`simulate`, 15 features, against eager PyTorch",
             ours(),
@@ -120,6 +123,7 @@ def shapes():
     cases = {
         "1 run": dict(runs=1),
         "1,000 runs": dict(runs=1000),
+        "Ten times the subtasks": dict(task=GCFD(subtasks=620), repeats=1),
         "5 features": dict(features=5),
         "200 features": dict(features=200),
         "30 inputs": dict(task=GCFD(inputs=30, subtasks=40)),

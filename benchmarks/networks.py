@@ -1,14 +1,16 @@
 """Seeding and growing against plain PyTorch loops, on one core. The images are random pixels."""
 
 from collections import deque
+from functools import partial
 
 import numpy as np
 import torch
-from timing import best_seconds, one_core, show
+from threadpoolctl import threadpool_limits
+from timing import best_seconds, one_core, seconds, show
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from regrow.feedback import GrowingClassifier, evaluate
+from regrow.feedback import GrowingClassifier, PaperRule, SecondOpinion, evaluate
 from regrow.feedback.cnn import CNN
 from regrow.feedback.images import scaled
 from regrow.feedback.recipe import Seeding
@@ -69,9 +71,21 @@ def growing(queue_size, count):
     show(f"Growing, queue of {queue_size:,}, against a per-sample loop", *times, "µs", "2x")
 
 
+def longer_streams():
+    model, longer = CNN(), 10
+    for strategy in (PaperRule(queue_size=100, floor=0), SecondOpinion()):
+        x, y = (np.concatenate([each[:1500]] * longer) for each in (X, Y))
+        times = [
+            1e6 * seconds(partial(evaluate, GrowingClassifier(model, strategy), x[:n], y[:n])) / n
+            for n in (len(x), len(x) // longer)
+        ]
+        show(f"{type(strategy).__name__}, 15,000 samples against 1,500", *times, "µs", "1x")
+
+
 def networks():
     torch.set_num_threads(1)
-    with one_core():
+    with one_core(), threadpool_limits(1):
         seeding()
         growing(100, 2000)
         growing(2000, 6400)
+        longer_streams()

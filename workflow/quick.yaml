@@ -22,4 +22,15 @@ paper:
   swapped_queue_size: 200
   trees: { depths: [4, 8], seeding_shares: [0.3, 0.6, 0.9], shuffles: 2 }
 
-studies: []
+studies:
+  - name: small_leaderboard
+    task: { name: GCFD, subtasks: 40, length: 5000 }
+    nets: { activation: tanh, features: 15 }
+    grid: { feature_step: [0.1, 0.4, 1.6], scaled_output_step: [0.05, 0.1, 0.2] }
+    methods:
+      - { name: bp }
+      - { name: l2_init, rule: { name: L2Init, strength: [1e-5, 1e-4, 1e-3] } }
+      - { name: regrowth, rule: Regrowth }
+    tuning: { subtasks: 10, last: 5, runs: 4 }
+    runs: 5
+  - { name: small_feedback, data: paper, streams: [clean, sudden], delays: [10, 100] }

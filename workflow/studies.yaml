@@ -67,5 +67,12 @@ studies:
   - name: feedback
     data: paper
     streams: [clean, sudden, gradual, skewed]
-    strategies: [PaperRule, PseudoLabels, SecondOpinion, LateLabels, Replay, SimilarSamples]
+    strategies:
+      - PaperRule
+      - PseudoLabels
+      - SecondOpinion
+      - LateLabels
+      - Replay
+      - { name: Replay, step: 1e-4 } # The step that seeded these networks.
+      - SimilarSamples
     delays: [100, 1, 3000]
