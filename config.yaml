@@ -9,7 +9,8 @@ watermark: # Printed on every picture and table.
 cifar10: # The binary archive, or its unpacked folder. If empty, it is downloaded.
 device: cpu # Or cuda.
 seeded_networks: false # True takes the record's networks in place of seeding.
-runner_up: false # True also runs chapters 5 and 6 at each sweep's second-best steps.
+runner_up: false # True also runs chapters 5 and 6 at each sweep's second-best steps,
+runner_up_runs: 16 # this many times.
 verify: sample # Or all.
 
 thesis:

@@ -107,7 +107,10 @@ def test_failing_nets_and_flips_are_marked(record):
     runner_up = runs.copy(deep=True)
     runs.final_error.loc[{"algorithm": "bp+rgt", "net": "tanh-40"}] = 0.3
     row = ledger(data, config, runner_up).set_index("id").loc["T6-4"]
-    assert (row.failing, row.at_runner_up_steps) == ("tanh-40", "flips to reproduced")
+    assert (row.failing, row.at_runner_up_steps) == (
+        "tanh-40",
+        "flips from contradicted to reproduced",
+    )
 
 
 def test_other_settings_are_not_tested(record):

@@ -43,6 +43,7 @@ class Config(Settings):
     device: Device = "cpu"
     seeded_networks: bool = False
     runner_up: bool = False
+    runner_up_runs: int = Field(16, ge=2)
     verify: Literal["sample", "all"] = "sample"
     thesis: Thesis = Thesis()
     paper: Paper = Paper()
@@ -68,7 +69,8 @@ class Config(Settings):
     def task_studies(self) -> list[Study]:
         """The thesis's own, then the config's."""
         chapters = self.thesis.study()
-        runner_up = chapters.model_copy(update={"name": "runner_up", "rank": 2})
+        runs = min(self.runner_up_runs, chapters.runs)
+        runner_up = chapters.model_copy(update={"name": "runner_up", "rank": 2, "runs": runs})
         own = [study for study in self.studies if isinstance(study, Study)]
         return [self.thesis.diversity.study(), chapters, runner_up, *own]
 

@@ -53,10 +53,7 @@ def ledger(
         for claim in claims:
             row = judge(claim, results, obstacle)
             if runner_up is not None and claims is later_chapters and claim.id != "T5-1":
-                second = judge(claim, Chapters(runner_up, chapters.sweep), obstacle)["verdict"]
-                row["at_runner_up_steps"] = (
-                    "same" if second == row["verdict"] else f"flips to {second}"
-                )
+                row["at_runner_up_steps"] = _flip(claim, chapters, runner_up, obstacle)
             rows.append(row)
     table = pd.DataFrame(rows).reindex(columns=[*rows[0]]).fillna("")
     places = table.id.map(lambda id_: HEADLINES.index(id_) if id_ in HEADLINES else len(HEADLINES))
@@ -79,6 +76,15 @@ def judge(claim: Claim, results: Any, obstacle: str = "") -> dict[str, str]:
         "failing": ", ".join(found.failing),
         "measured": found.measured,
     }
+
+
+def _flip(claim: Claim, best: Chapters, runner_up: xr.Dataset, obstacle: str) -> str:
+    """Judges both on the runner-up's runs, so that only the steps differ."""
+    first, second = (
+        judge(claim, Chapters(runs.sel(run=runner_up.run), best.sweep), obstacle)["verdict"]
+        for runs in (best.runs, runner_up)
+    )
+    return "same" if first == second else f"flips from {first} to {second}"
 
 
 def _differences(settings: Any, keys: str, **fewest: int) -> str:

@@ -63,7 +63,7 @@ def parts_of(config: Config) -> dict[str, Part]:
     thesis, paper = dump("thesis"), dump("paper", "device")
     parts = [
         Part(name="thesis", kind="thesis", config=thesis),
-        Part(name="runner_up", kind="runner_up", config=thesis),
+        Part(name="runner_up", kind="runner_up", config=dump("thesis", "runner_up_runs")),
         Part(name="paper", kind="paper", config=paper),
         Part(name="claims", kind="claims", config=thesis | paper),
     ]
