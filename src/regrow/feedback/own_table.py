@@ -95,7 +95,9 @@ def _find_header(text: str, label_column: str) -> tuple[int, str, list[str]]:
             header = list(map(_key, cells))
             if label_column in header and sum(map(bool, header)) > 1:
                 return number, separator, header
-    raise ValueError(f"no header has the column {label_column!r}: set label_column")
+    first = text.lstrip().partition("\n")[0]
+    shown = first if len(first) < 200 else f"{first[:100]} ... {first[-100:]}"
+    raise ValueError(f"no column is named {label_column!r}: set label_column to one of {shown!r}")
 
 
 def _labels(column: pd.Series, shuffle: bool) -> tuple[np.ndarray, list[str]]:

@@ -98,6 +98,8 @@ def against_delay(table: pd.DataFrame) -> Figure:
     panel.set_xscale("symlog", linthresh=1)
     delays = sorted(set(first.delay.dropna()))
     panel.set_xticks(delays, [f"{delay:,.0f}" for delay in delays])
+    panel.set_xlim(0.7 * min(delays, default=0) - 0.1, 1.5 * max(delays, default=1) + 0.1)
+    panel.minorticks_off()
     panel.set_title(first.stream.iloc[0])
     return style.legend(figure, columns=3)
 
