@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-TABLE = ("md", "csv", "tex")
+TABLE = ("md", "csv", "tex", "html")  # The last is what the report can show.
 
 
 class Item(NamedTuple):
@@ -30,8 +30,12 @@ _SEEDS = "Percent right, with one standard error over networks."
 THESIS = [
     *_numbered(
         "thesis",
-        "Thesis, chapters 1 and 2",
+        "Thesis, chapter 1",
         figure_1_1="A network with two inputs, three features and one output.",
+    ),
+    *_numbered(
+        "thesis",
+        "Thesis, chapter 2",
         figure_2_1="The four activations.",
         figure_2_2="The derivatives of the four activations.",
     ),
@@ -98,7 +102,13 @@ ITEMS: dict[str, list[Item]] = {
     "runner_up": [],
     "paper": PAPER,
     "claims": [
-        Item("claims", "Claims", "Ledger", "The verdict on each published claim.", ("md", "csv"))
+        Item(
+            "claims",
+            "Claims",
+            "Ledger",
+            "The verdict on each published claim.",
+            ("md", "csv", "html"),
+        )
     ],
     "study": [
         Item(*_STUDY, "Methods ranked by late error on each net, with 95% intervals.", TABLE),

@@ -33,11 +33,10 @@ def draw(
     data = read(inputs)
     table = ledger(data, config, data.get("runner_up/runs") or _recorded_runner_up(data, record))
     for path in outputs:
-        text = (
-            _page(table, watermark)
-            if path.suffix == ".md"
-            else as_text(table, "csv", "", watermark)
-        )
+        if path.suffix == ".md":
+            text = _page(table, watermark)
+        else:
+            text = as_text(table, path.suffix[1:], _counts(table), watermark)
         with store.atomic(path) as partial:
             partial.write_text(text, encoding="utf-8")
 
@@ -50,12 +49,14 @@ def _recorded_runner_up(data: dict[str, xr.Dataset], record: Path | None) -> xr.
     )
 
 
+def _counts(table: pd.DataFrame) -> str:
+    counts = (f"{count} {verdict}" for verdict, count in table.verdict.value_counts().items())
+    return f"Of {len(table)} claims: {', '.join(counts)}."
+
+
 def _page(table: pd.DataFrame, watermark: str | None) -> str:
-    counts = ", ".join(
-        f"{count} {verdict}" for verdict, count in table.verdict.value_counts().items()
-    )
     note = f" ({markdown_text(watermark)})" if watermark else ""
-    page = f"{INTRODUCTION}\nOf {len(table)} claims: {counts}.{note}\n"
+    page = f"{INTRODUCTION}\n{_counts(table)}{note}\n"
     sections = {
         "Headline claims": table.headline,
         "The thesis's other claims": ~table.headline & table.id.str.startswith("T"),

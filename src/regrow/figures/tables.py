@@ -1,9 +1,20 @@
-"""Tables as CSV for programs, and as Markdown and LaTeX for readers."""
+"""Tables as CSV for programs, and as Markdown, LaTeX and HTML for readers."""
 
+import html
 import re
 
 import numpy as np
 import pandas as pd
+
+PAGE = """\
+<!doctype html>
+<meta charset="utf-8">
+<style>
+body { font: 14px sans-serif; margin: 2em; }
+table { border-collapse: collapse; }
+th, td { padding: 0.3em 0.7em; border-bottom: 1px solid #ddd; text-align: left; }
+</style>
+"""
 
 
 def as_text(table: pd.DataFrame, suffix: str, caption: str, watermark: str | None) -> str:
@@ -12,6 +23,8 @@ def as_text(table: pd.DataFrame, suffix: str, caption: str, watermark: str | Non
         return marked.to_csv(index=False, float_format="%.6g", lineterminator="\n")
     shown = _for_readers(table)
     caption += f" ({watermark})" if watermark else ""
+    if suffix == "html":
+        return f"{PAGE}<p>{html.escape(caption)}</p>\n{shown.to_html(index=False, border=0)}\n"
     if suffix == "tex":
         escaped = shown.style.format(escape="latex").format_index(escape="latex", axis=1)
         body = escaped.hide().to_latex(hrules=True).replace("±", r"$\pm$")
