@@ -16,14 +16,13 @@ studies:
       - { name: bp+rgt, method: { name: RGT, rate: &rates [1e-7, 3e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3] } }
       - { name: bp+prr, method: { name: PRR, rate: *rates } }
       - { name: continual_backprop, method: { name: ContinualBackprop, rate: *rates } }
-      - { name: adaptable_cbp, method: { name: AdaptableContinualBackprop, rate: *rates } }
+      - &adaptable_cbp { name: adaptable_cbp, method: { name: AdaptableContinualBackprop, rate: *rates } }
       - name: redo
         method: { name: ReDo, period: [100, 1000, 10000], threshold: [0.01, 0.03, 0.1, 0.3, 0.9] }
       - name: l2
         rule: { name: L2, strength: &strengths [3e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2] }
       - &l2_init { name: l2_init, rule: { name: L2Init, strength: *strengths } }
-      - &shrink_and_perturb
-        name: shrink_and_perturb
+      - name: shrink_and_perturb
         rule: { name: ShrinkAndPerturb, strength: *strengths, noise: [1e-6, 1e-5, 1e-4, 1e-3] }
       - { name: weight_clipping, rule: { name: WeightClipping, bound: [1, 2, 3, 5, 8, 12, 20, 32] } }
       - &regrowth
@@ -38,7 +37,7 @@ studies:
     task: { name: GCFD, subtasks: 400, length_spread: 0.8 }
     nets: { activation: [logistic, tanh, relu, softsign], features: [15, 40] }
     grid: *steps
-    methods: [*l2_init, *shrink_and_perturb, *regrowth]
+    methods: [*l2_init, *adaptable_cbp, *regrowth]
     tuning: { subtasks: 100, last: 80, runs: 2, budget: 80 }
     runs: 16
 

@@ -65,6 +65,9 @@ def wrapped(
     figure, axes = panels(-(-count // columns), columns, x, y, **options)
     for spare in axes.flat[count:]:
         spare.set_visible(False)
+    for lowest in axes.flat[count - columns : count]:
+        lowest.set_xlabel(x)
+        lowest.tick_params(labelbottom=True)
     return figure, list(axes.flat[:count])
 
 
