@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from regrow.config import Config
 from regrow.workflow.calls import call
@@ -46,7 +47,7 @@ class PaperJobs:
             arms=arms if seeded_on == "train" else "basic",
         )
 
-    def _on_device(self, function: str, network: int, **settings: object) -> str:
+    def _on_device(self, function: str, network: int, **settings: Any) -> str:
         shared = self.config.model_dump(include={"seed", "device"}) | settings
         return call(f"regrow.feedback.{function}", network=network, **shared)
 
