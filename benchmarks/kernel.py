@@ -6,10 +6,12 @@ Our times include drawing the samples and taking every measurement; the baseline
 import itertools
 
 import numpy as np
+from numba import njit
 from timing import best_seconds, one_core, show
 
 from regrow import discovery
 from regrow.discovery import GCFD, Learner, samples, simulate
+from regrow.feedback.vectors import add_scaled, load, store
 
 STEP = 0.01
 
@@ -133,3 +135,21 @@ def shapes():
         usual = ours()
         for name, case in cases.items():
             show(f"{name}, against 64 runs of 15 features", ours(**case), usual, "ns")
+
+
+@njit
+def multiply_add(values, count):
+    """Twelve independent vectors, enough to keep the multipliers full."""
+    total, other = load(values, 0, 192), load(values, 192, 192)
+    for _ in range(count):
+        total = add_scaled(total, values[0], other)
+        total = add_scaled(total, values[1], other)
+    store(values, 192, total)
+
+
+def peak():
+    """One tanh feature's update is 48 operations, counting a multiply-add as two."""
+    values, count = np.ones(384, np.float32), 10**7
+    with one_core():
+        least = 1e9 * best_seconds(lambda: multiply_add(values, count)) / (count * 2 * 192 * 2)
+        show("`simulate`, 40 features, against the core's peak", ours(40), 40 * 48 * least, "ns")

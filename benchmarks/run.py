@@ -3,10 +3,10 @@
 import sys
 
 from commands import commands
-from kernel import headline, methods, shapes
+from kernel import headline, methods, peak, shapes
 from networks import networks
 
-SECTIONS = {each.__name__: each for each in (commands, networks, methods, shapes, headline)}
+SECTIONS = {each.__name__: each for each in (commands, networks, methods, shapes, peak, headline)}
 
 if __name__ == "__main__":
     print("| What | Ours | Baseline | Speed ratio | Target |\n|---|---|---|---|---|")
