@@ -46,7 +46,8 @@ def _digests(data: xr.Dataset) -> dict[str, str]:
     found = {}
     for name in sorted(map(str, data.variables)):
         values = data[name].values
-        content = repr(values.tolist()).encode() if values.dtype.kind in "OUT" else values.tobytes()
+        is_text = values.dtype.kind in "OUT"  # Its type can change on the way through a file.
+        content = repr(values.astype(str).tolist()).encode() if is_text else values.tobytes()
         found[name] = _hash(repr((data[name].dims, values.shape)).encode(), content)
     return found
 
