@@ -69,6 +69,7 @@ studies:
     strategies:
       - PaperRule
       - PseudoLabels
+      - Realign
       - SecondOpinion
       - LateLabels
       - Replay

@@ -23,6 +23,7 @@ from regrow.feedback import (
     LateLabels,
     PaperRule,
     PseudoLabels,
+    Realign,
     Replay,
     SecondOpinion,
     SimilarSamples,
@@ -35,6 +36,7 @@ LABEL_FREE = [
     PaperRule(queue_size=30, step=1e-3),
     PaperRule(queue_size=30, step=1e-3, colour=True, batch=4),
     PseudoLabels(floor=0.4),
+    Realign(),
     SecondOpinion(filters=16),
 ]
 WITH_LABELS = [

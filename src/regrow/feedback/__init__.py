@@ -5,6 +5,7 @@ from regrow.feedback.history import evaluate
 from regrow.feedback.late_labels import LateLabels, Replay, SimilarSamples
 from regrow.feedback.paper_rule import PaperRule
 from regrow.feedback.pseudo_labels import PseudoLabels
+from regrow.feedback.realign import Realign
 from regrow.feedback.second_opinion import SecondOpinion
 from regrow.feedback.strategy import Frozen, Strategy
 
@@ -14,6 +15,7 @@ __all__ = [
     "LateLabels",
     "PaperRule",
     "PseudoLabels",
+    "Realign",
     "Replay",
     "SecondOpinion",
     "SimilarSamples",

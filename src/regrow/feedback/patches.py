@@ -9,10 +9,11 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-SIDE, REGIONS = 6, 3  # Of a patch; and along each side of the image.
+SIDE, REGIONS = 5, 3  # Of a patch; and along each side of the image.
+OVERLAP = 0.55  # A region is a bell curve, whose deviation is this share of the regions' spacing.
 PATCHES, ROUNDS = 20_000, 8  # For clustering.
-FLAT = 6e-4  # A variance of 10 grey levels: flatter patches are not amplified.
-WHITENING_FLOOR, THRESHOLD = 0.1, 0.5
+FLAT = 0.012  # Patches of less variance are not amplified. Pixels have a variance of about 1.
+WHITENING_FLOOR, THRESHOLD = 0.05, 0.5
 
 
 def _patches(image: np.ndarray) -> np.ndarray:
@@ -59,10 +60,11 @@ def features(image: np.ndarray, filters: np.ndarray) -> np.ndarray:
 
 @cache
 def _pooling(height: int, width: int) -> np.ndarray:
-    """(region, place): a mean over each region."""
-    rows, columns = (
-        np.eye(REGIONS)[np.arange(places) * REGIONS // places].T
-        for places in (height - SIDE + 1, width - SIDE + 1)
-    )
-    members = np.kron(rows, columns)
+    """(region, place): a weighted mean over each region."""
+
+    def bells(places: int) -> np.ndarray:
+        away = (np.arange(places) + 0.5) * REGIONS / places - (np.arange(REGIONS)[:, None] + 0.5)
+        return np.exp(-((away / OVERLAP) ** 2) / 2)
+
+    members = np.kron(bells(height - SIDE + 1), bells(width - SIDE + 1))
     return (members / members.sum(1, keepdims=True)).astype(np.float32)

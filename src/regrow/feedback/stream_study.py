@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, SerializeAsAny, mod
 from regrow.feedback.late_labels import SEEDED_AT, LateLabels, Replay, SimilarSamples
 from regrow.feedback.paper_rule import PaperRule
 from regrow.feedback.pseudo_labels import PseudoLabels
+from regrow.feedback.realign import Realign
 from regrow.feedback.recipe import Seeding
 from regrow.feedback.second_opinion import SecondOpinion
 from regrow.feedback.shifts import Shift
@@ -97,7 +98,8 @@ class StreamStudy(Settings):
             kind(step=float(f"{kind().step * scale:g}"))
             for kind in (LateLabels, Replay, SimilarSamples)
         ]
-        return [PaperRule(), PseudoLabels(), *[SecondOpinion()] * (not self.is_table), *late]
+        for_images = [] if self.is_table else [Realign(), SecondOpinion()]
+        return [PaperRule(), PseudoLabels(), *for_images, *late]
 
     def arms(self, stream: Shift) -> list[Arm]:
         delays: list[int | None] = [None] * bool(self.delay_column)
