@@ -10,7 +10,7 @@ from timing import best_seconds, one_core, seconds, show
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from regrow.feedback import GrowingClassifier, PaperRule, SecondOpinion, evaluate
+from regrow.feedback import GrowingClassifier, PaperRule, Realign, SecondOpinion, evaluate
 from regrow.feedback.cnn import CNN
 from regrow.feedback.images import scaled
 from regrow.feedback.recipe import Seeding
@@ -73,7 +73,7 @@ def growing(queue_size, count):
 
 def longer_streams():
     model, longer = CNN(), 10
-    for strategy in (PaperRule(queue_size=100, floor=0), SecondOpinion()):
+    for strategy in (PaperRule(queue_size=100, floor=0), Realign(), SecondOpinion()):
         x, y = (np.concatenate([each[:1500]] * longer) for each in (X, Y))
         times = [
             1e6 * seconds(partial(evaluate, GrowingClassifier(model, strategy), x[:n], y[:n])) / n
