@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 REFIT_WITHIN = 512  # The student is refitted after this many samples, and sooner at first.
 TARGET_MEMORY = 2048  # Samples in the mean on which targets are centred.
 SKILL_MEMORY = 256  # And in the means that rate the student.
+FULL_SAY_AT = 1024  # The vote grows until this sample, or a short stream would lose.
 EQUAL_VOTE = 12  # The student's scores times this are about as large as calibrated logits.
 
 
@@ -48,11 +49,11 @@ class SecondOpinion(Realign):
         notes, probabilities = grower.notes, super().predict(grower, sample, probabilities)
         if grower.seen < self.queue_size:
             return probabilities
-        features = notes["latest_features"][grower.seen % LESSON] = _features(
-            notes, as_shown(notes, sample)
-        )
+        features = _features(notes, as_shown(notes, sample))
+        notes["latest_features"][grower.seen % LESSON] = features
         # A student that cannot foresee the model's answers has learned only noise, and has no say.
-        vote = self.vote * np.clip(notes["foresight"] / (notes["boldness"] + 1e-12), 0, 1)
+        skill = np.clip(notes["foresight"] / (notes["boldness"] + 1e-12), 0, 1)
+        vote = self.vote * skill * min(1, grower.seen / FULL_SAY_AT)
         votes = _log(probabilities) + vote * (features @ notes["weights"])
         return _softmax(votes / (1 + vote / EQUAL_VOTE))  # Their sum would be overconfident.
 

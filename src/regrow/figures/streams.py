@@ -46,10 +46,15 @@ def gains(summary: xr.Dataset) -> pd.DataFrame:
 
 def _colours(table: pd.DataFrame) -> dict[str, Any]:
     others = [name for name in dict.fromkeys(table.strategy) if name != "Frozen"]
-    palette = [colour for colour in style.COLOURS if colour != style.GREY]
+    palette = [colour for colour in style.COLOURS if colour not in (style.GREY, style.YELLOW)]
     return {"Frozen": style.GREY} | {
         name: palette[n % len(palette)] for n, name in enumerate(others)
     }
+
+
+def _width(strategy: object) -> float:
+    """The control is wide, so that it shows behind a strategy that changes nothing."""
+    return 3.5 if strategy == "Frozen" else 1.3
 
 
 def along_the_stream(summary: xr.Dataset, table: pd.DataFrame) -> Figure:
@@ -70,9 +75,8 @@ def along_the_stream(summary: xr.Dataset, table: pd.DataFrame) -> Figure:
             )
             mean, error, colour = along.mean(), along.sem(), colours[row.strategy]
             label = row.strategy if row.labels == "none" else f"{row.strategy} ({row.labels})"
-            panel.plot(
-                middles, mean, "-" if row.labels == "none" else "--", color=colour, label=label
-            )
+            dashes = "-" if row.labels == "none" else "--"
+            panel.plot(middles, mean, dashes, color=colour, label=label, lw=_width(row.strategy))
             panel.fill_between(
                 middles, mean - error, mean + error, color=colour, alpha=0.15, linewidth=0
             )
@@ -92,9 +96,11 @@ def against_delay(table: pd.DataFrame) -> Figure:
             bars = rows.delay, rows.gain, rows.gain_se
             style.curve(panel, rows.delay, rows.gain, bars, str(strategy), colour, marker="o", ms=4)
         else:
-            panel.axhline(
-                rows.gain.iloc[0], color=colour, linestyle=":", label=f"{strategy} (no labels)"
-            )
+            line: dict[str, Any] = {
+                "ls": "-" if strategy == "Frozen" else ":",
+                "lw": _width(strategy),
+            }
+            panel.axhline(rows.gain.iloc[0], color=colour, label=f"{strategy} (no labels)", **line)
     panel.set_xscale("symlog", linthresh=1)
     delays = sorted(set(first.delay.dropna()))
     panel.set_xticks(delays, [f"{delay:,.0f}" for delay in delays])

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 COLOURS = sns.color_palette("colorblind")
-BLUE, ORANGE, GREEN, RED, PURPLE, _, _, GREY, *_ = COLOURS
+BLUE, ORANGE, GREEN, RED, PURPLE, _, _, GREY, YELLOW, _ = COLOURS
 INK = "0.15"
 PANEL = 3.3, 2.2  # Inches.
 ACTIVATION_NAMES = {"Logistic": "logistic", "Tanh": "tanh", "Identity": "identity"}
