@@ -10,7 +10,7 @@ cifar10: # The binary archive, or its unpacked folder. If empty, it is downloade
 device: cpu # Or cuda.
 seeded_networks: false # True takes the record's networks in place of seeding.
 runner_up: false # True also runs chapters 5 and 6 at each sweep's second-best steps,
-runner_up_runs: 16 # this many times.
+runner_up_runs: 50 # this many times.
 verify: sample # Or all.
 
 thesis:

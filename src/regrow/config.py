@@ -43,7 +43,7 @@ class Config(Settings):
     device: Device = "cpu"
     seeded_networks: bool = False
     runner_up: bool = False
-    runner_up_runs: int = Field(16, ge=2)
+    runner_up_runs: int = Field(50, ge=2)
     verify: Literal["sample", "all"] = "sample"
     thesis: Thesis = Thesis()
     paper: Paper = Paper()

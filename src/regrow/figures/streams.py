@@ -52,9 +52,9 @@ def _colours(table: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _width(strategy: object) -> float:
+def _line(strategy: object, dashes: str) -> dict[str, Any]:
     """The control is wide, so that it shows behind a strategy that changes nothing."""
-    return 3.5 if strategy == "Frozen" else 1.3
+    return {"lw": 3.5, "zorder": 1} if strategy == "Frozen" else {"lw": 1.3, "ls": dashes}
 
 
 def along_the_stream(summary: xr.Dataset, table: pd.DataFrame) -> Figure:
@@ -75,8 +75,8 @@ def along_the_stream(summary: xr.Dataset, table: pd.DataFrame) -> Figure:
             )
             mean, error, colour = along.mean(), along.sem(), colours[row.strategy]
             label = row.strategy if row.labels == "none" else f"{row.strategy} ({row.labels})"
-            dashes = "-" if row.labels == "none" else "--"
-            panel.plot(middles, mean, dashes, color=colour, label=label, lw=_width(row.strategy))
+            line = _line(row.strategy, "-" if row.labels == "none" else "--")
+            panel.plot(middles, mean, color=colour, label=label, **line)
             panel.fill_between(
                 middles, mean - error, mean + error, color=colour, alpha=0.15, linewidth=0
             )
@@ -96,10 +96,7 @@ def against_delay(table: pd.DataFrame) -> Figure:
             bars = rows.delay, rows.gain, rows.gain_se
             style.curve(panel, rows.delay, rows.gain, bars, str(strategy), colour, marker="o", ms=4)
         else:
-            line: dict[str, Any] = {
-                "ls": "-" if strategy == "Frozen" else ":",
-                "lw": _width(strategy),
-            }
+            line = _line(strategy, ":")
             panel.axhline(rows.gain.iloc[0], color=colour, label=f"{strategy} (no labels)", **line)
     panel.set_xscale("symlog", linthresh=1)
     delays = sorted(set(first.delay.dropna()))
