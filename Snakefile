@@ -23,22 +23,22 @@ include: "workflow/rules/outputs.smk"
 rule all:
     default_target: True
     input:
-        outputs.targets("thesis", "paper", "claims"),
+        lambda _: outputs.targets("thesis", "paper", "claims"),
 
 
 rule thesis:
     """The thesis's figures and tables."""
     input:
-        outputs.targets("thesis"),
+        lambda _: outputs.targets("thesis"),
 
 
 rule paper:
     """The paper's figures and tables."""
     input:
-        outputs.targets("paper"),
+        lambda _: outputs.targets("paper"),
 
 
 rule studies:
     """Every study in the config."""
     input:
-        outputs.targets(*(study.name for study in settings.studies)),
+        lambda _: outputs.targets(*(study.name for study in settings.studies)),

@@ -11,7 +11,7 @@ from timing import best_seconds, one_core, show
 
 from regrow import discovery
 from regrow.discovery import GCFD, Learner, samples, simulate
-from regrow.feedback.vectors import add_scaled, load, store
+from regrow.feedback.models.vectors import add_scaled, load, store
 
 STEP = 0.01
 

@@ -11,10 +11,10 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from regrow.feedback import GrowingClassifier, PaperRule, Realign, SecondOpinion, evaluate
-from regrow.feedback.cnn import CNN
-from regrow.feedback.images import scaled
-from regrow.feedback.recipe import Seeding
-from regrow.feedback.seeding import train
+from regrow.feedback.models.cnn import CNN
+from regrow.data.images import scaled
+from regrow.feedback.models.recipe import Seeding
+from regrow.feedback.models.seeding import train
 
 RANDOM = np.random.default_rng(0)
 X = scaled(RANDOM.integers(256, size=(6400, 32, 32, 3), dtype=np.uint8))

@@ -1,45 +1,30 @@
-"""NetCDF in and out, with provenance; writes are atomic."""
+"""NetCDF in and out. Writes are atomic, and a file that has changed since is refused."""
 
-import hashlib
-import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import netCDF4
 import numpy as np
 import xarray as xr
+
+from regrow.core import digests
+from regrow.core.files import atomic
 
 FORMAT_VERSION = 1
 COMPRESS_BELOW = 2**21  # Bytes. Larger arrays are noisy run-level values, slow to deflate.
 
 
-@contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yields a path to write to, which takes the place of `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
-    try:
-        yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+class Altered(ValueError):
+    def __init__(self, path: Path | str, names: list[str]) -> None:
+        self.detail = f"changed since it was saved: {', '.join(names)}"
+        super().__init__(f"{path} is damaged, or has {self.detail}")
 
 
 def digest(data: xr.Dataset) -> str:
     """Of names, shapes and values alone: a file's bytes also depend on library versions."""
-    return _hash(repr(_digests(data)).encode())
-
-
-def altered(data: xr.Dataset) -> list[str]:
-    """The variables of a loaded file that are not as they were saved."""
-    found = _digests(data)
-    changed = [name for name in found if data[name].attrs.get("digest") != found[name]]
-    is_whole = _hash(repr(found).encode()) == data.attrs["digest"]
-    return changed if changed or is_whole else ["(a variable is missing)"]
+    return digests.digest(_digests(data))
 
 
 def _digests(data: xr.Dataset) -> dict[str, str]:
@@ -47,24 +32,22 @@ def _digests(data: xr.Dataset) -> dict[str, str]:
     for name in sorted(map(str, data.variables)):
         values = data[name].values
         is_text = values.dtype.kind in "OUT"  # Its type can change on the way through a file.
-        content = repr(values.astype(str).tolist()).encode() if is_text else values.tobytes()
-        found[name] = _hash(repr((data[name].dims, values.shape)).encode(), content)
+        content = values.astype(object).astype(str).tolist() if is_text else values.tobytes()
+        found[name] = digests.digest((data[name].dims, values.shape), content)
     return found
 
 
-def _hash(*pieces: bytes) -> str:
-    total = hashlib.sha256()
-    for piece in pieces:
-        total.update(piece)
-    return total.hexdigest()[:16]
+def _attribute_digest(attributes: dict[Any, Any]) -> str:
+    others = sorted(attributes.keys() - {"attribute_digest"})
+    return digests.digest([(name, np.ravel(attributes[name]).tolist()) for name in others])
 
 
 def save(data: xr.Dataset, path: Path | str) -> None:
-    data, digests = data.drop_encoding().copy(), _digests(data)
-    for name, found in digests.items():
+    data, by_name = data.drop_encoding().copy(), _digests(data)
+    for name, found in by_name.items():
         data[name].attrs = dict(sorted((data[name].attrs | {"digest": found}).items()))
-    stamp = {"format_version": FORMAT_VERSION, "digest": _hash(repr(digests).encode())}
-    data.attrs = dict(sorted((data.attrs | stamp).items()))
+    stamped = data.attrs | {"format_version": FORMAT_VERSION, "digest": digests.digest(by_name)}
+    data.attrs = dict(sorted((stamped | {"attribute_digest": _attribute_digest(stamped)}).items()))
     encoding = {
         name: {"zlib": variable.nbytes < COMPRESS_BELOW, "fletcher32": True}
         for name, variable in data.variables.items()
@@ -74,31 +57,46 @@ def save(data: xr.Dataset, path: Path | str) -> None:
         data.to_netcdf(partial, engine="netcdf4", encoding=encoding)
 
 
-def load(path: Path | str) -> xr.Dataset:
-    """Unlike `xarray.open_dataset`, refuses files that are damaged or of a newer format."""
-    with _opened(path) as data:
-        return data.load()
+def load(path: Path | str, checked: bool = True) -> xr.Dataset:
+    """Unlike `xarray.open_dataset`, refuses files that are altered, damaged or too new."""
+    with _refusing_damage(path):
+        data = xr.load_dataset(path, engine="netcdf4")
+    _check_version(path, data.attrs)
+    if checked:
+        found, attributes = _digests(data), _attribute_digest(data.attrs)
+        changed = [name for name in found if data[name].attrs.get("digest") != found[name]]
+        if not changed and digests.digest(found) != data.attrs.get("digest"):
+            changed = ["a variable is missing"]
+        if data.attrs.get("attribute_digest", attributes) != attributes:  # Regrow 0.1 wrote none.
+            changed.append("its attributes")
+        if changed:
+            raise Altered(path, changed)
+    return data
 
 
 def attributes(path: Path | str) -> dict[str, Any]:
-    with _opened(path) as data:
-        return data.attrs
+    """Reads no values, and so is quick."""
+    with _refusing_damage(path), netCDF4.Dataset(path) as data:
+        found = {name: data.getncattr(name) for name in data.ncattrs()}
+    _check_version(path, found)
+    return found
+
+
+def _check_version(path: Path | str, attributes: dict[Any, Any]) -> None:
+    if (version := attributes.get("format_version")) is None:
+        raise ValueError(f"{path} has no format version, so regrow did not write it")
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has format {version}, and this regrow reads up to {FORMAT_VERSION}: "
+            "upgrade regrow"
+        )
 
 
 @contextmanager
-def _opened(path: Path | str) -> Iterator[xr.Dataset]:
+def _refusing_damage(path: Path | str) -> Iterator[None]:
     try:
-        with xr.open_dataset(path, engine="netcdf4") as data:
-            version = data.attrs.get("format_version")
-            if version is None:
-                raise ValueError(f"{path} has no format version, so regrow did not write it")
-            if version > FORMAT_VERSION:
-                raise ValueError(
-                    f"{path} has format {version}, and this regrow reads up to {FORMAT_VERSION}: "
-                    "upgrade regrow"
-                )
-            yield data
+        yield
     except FileNotFoundError:
         raise
-    except (OSError, RuntimeError, AttributeError) as error:
+    except (OSError, RuntimeError, AttributeError, ValueError) as error:
         raise ValueError(f"{path} is damaged or is not NetCDF: {error}") from None

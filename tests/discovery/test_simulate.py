@@ -1,5 +1,6 @@
 """A run's bits are its own, and bad input is named."""
 
+import io
 import os
 import signal
 import subprocess
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tqdm import tqdm
 
 from regrow import store
 from regrow.discovery import (
@@ -74,7 +76,7 @@ def test_bits_do_not_depend_on_the_cpu(everything):
 
 def test_batches_join_seamlessly(monkeypatch):
     """Weights, ages, draws and the next input all carry over from one batch to the next."""
-    monkeypatch.setattr("regrow.discovery.streams.BATCH_SUBTASKS", 1)
+    monkeypatch.setattr("regrow.discovery.tasks.task.BATCH_SUBTASKS", 1)
     task = GCFD(subtasks=4, length=400, window=100, target_features=8)  # Whole words of bits.
     apart = simulate(task, LEARNERS, runs=2)
     monkeypatch.undo()
@@ -113,7 +115,16 @@ simulate(GCFD(subtasks=200_000), net, runs=64, threads=2)
         finally:
             process.kill()
     assert "KeyboardInterrupt" in errors
-    assert "updates" in errors  # The progress bar.
+    assert "updates" not in errors  # A progress bar is for terminals.
+
+
+def test_a_terminal_gets_a_progress_bar(monkeypatch):
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr(sys, "stderr", terminal)
+    monkeypatch.setattr("regrow.discovery.simulation.tqdm", lambda delay, **rest: tqdm(**rest))
+    simulate(TASK, {"bp": LEARNERS["bp"]})
+    assert "updates" in terminal.getvalue()
 
 
 class Unknowable(Activation):
@@ -137,6 +148,9 @@ class Undecided(Tester):
         (lambda: GCFD(length=10), "window"),
         (lambda: Learner(**NET | {"feature_step": -1}), "feature_step"),
         (lambda: Learner(**NET | {"activation": "tan"}), "there are .*Tanh"),
+        (lambda: Learner(**NET, initialisation="kaiming", deviation=3), "deviation has no effect"),
+        (lambda: Learner(**NET, initialisation="kaiming", similarity=1), "similarity has no"),
+        (lambda: Learner(**NET | {"features": [9, 9]}), "one hidden layer"),
         (lambda: Learner(**NET, method="Undecided"), "Undecided must define score"),
         (lambda: simulate(TASK, LEARNERS, runs=0), "runs"),
         (lambda: simulate(TASK, LEARNERS, curves=[5]), "4 subtasks"),

@@ -2,17 +2,16 @@ import numpy as np
 import pytest
 import torch
 
-from regrow.feedback import datasets
-from regrow.feedback.cnn import CNN
-from regrow.feedback.images import scaled, shuffled
-from regrow.feedback.recipe import Seeding
-from regrow.feedback.seeding import train
+from regrow.data.images import digits, scaled, shuffled
+from regrow.feedback.models.cnn import CNN
+from regrow.feedback.models.recipe import Seeding
+from regrow.feedback.models.seeding import train
 
 
 @pytest.fixture(scope="session")
 def digit_images():
     """The seeding set and the stream, each as (x, y)."""
-    sets = (shuffled(each, 0) for each in datasets.digits())
+    sets = (shuffled(each, 0) for each in digits())
     return [(scaled(each.pixels.values), each.label.values.astype(np.int64)) for each in sets]
 
 

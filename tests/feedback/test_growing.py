@@ -1,7 +1,8 @@
 """What holds for every strategy and every kind of model."""
 
 import gc
-import tracemalloc
+import sys
+from types import FunctionType, ModuleType
 
 import numpy as np
 import pytest
@@ -30,7 +31,7 @@ from regrow.feedback import (
     Strategy,
     evaluate,
 )
-from regrow.feedback.scoring import score
+from regrow.reproductions.paper.scoring import score
 
 LABEL_FREE = [
     PaperRule(queue_size=30, step=1e-3),
@@ -203,24 +204,44 @@ def test_a_saved_estimator_goes_on_to_the_same_results(tmp_path, model):
     )
 
 
+class Hoarder(Strategy):
+    """Leaks one small number a sample."""
+
+    def on_sample(self, grower, slot):
+        grower.notes.setdefault("seen", []).append(grower.seen)
+
+
+def bytes_held(grower):
+    """All that can be reached from it. Unlike the heap, that leaves out the libraries' caches."""
+    pending, sizes = [grower], {}
+    while pending:
+        each = pending.pop()
+        if id(each) not in sizes and not isinstance(each, type | ModuleType | FunctionType):
+            sizes[id(each)] = each.nbytes if torch.is_tensor(each) else sys.getsizeof(each)
+            pending += gc.get_referents(each) + [getattr(each, "base", None)]
+    return sum(sizes.values())
+
+
 @pytest.mark.parametrize(
     "strategy",
-    [PaperRule(queue_size=50), SecondOpinion(filters=16, queue_size=160), Replay(memory=50)],
+    [
+        PaperRule(queue_size=50),
+        SecondOpinion(filters=16, queue_size=160),
+        Replay(memory=50),
+        Hoarder(),
+    ],
     ids=name,
 )
 def test_memory_does_not_grow_with_the_stream(strategy):
     model = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(64, 10))
     images = ROWS.reshape(-1, 1, 8, 8) / 16
     grower, held = GrowingClassifier(model, strategy), []
-    tracemalloc.start()
     for count in (300, 2000):
         for n in range(count):
             grower.observe(images[n % 1000])
             grower.teach(images[n % 1000], DIGITS[n % 1000])
-        gc.collect()
-        held.append(tracemalloc.get_traced_memory()[0])
-    tracemalloc.stop()
-    assert held[1] < held[0] + 20_000
+        held.append(bytes_held(grower))
+    assert (held[1] > held[0] + 2000) == isinstance(strategy, Hoarder)  # A byte a sample.
 
 
 @pytest.mark.parametrize(

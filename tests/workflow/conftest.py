@@ -1,5 +1,6 @@
 """A copy of the project that tests can edit, driven through the real `snakemake` command."""
 
+import copy
 import os
 import re
 import shutil
@@ -9,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+
+from regrow import store
 
 ROOT = Path(__file__).parents[2]
 SMALLER = """\
@@ -26,6 +29,30 @@ paper:
   seeding: {epochs: 6}
   trees: {depths: 4, seeding_shares: 0.9}
 """
+STUDY = """\
+studies:
+  - name: mine
+    definitions: ideas/rules.py
+    task: { name: Linear, subtasks: 4, length: 100 }
+    nets: { activation: tanh, features: 3 }
+    tuning: { subtasks: 2, runs: 2 }
+    runs: 2
+    methods:
+      - { name: decay, step: [0.01, 0.03], rule: Decay }
+      - { name: timid, step: 0.02, rule: Timid }
+"""
+RULES = """\
+from regrow.discovery import WeightRule
+from constants import RATE
+
+class Decay(WeightRule):
+    def change(self, weight, net):
+        return weight.descent - RATE * weight.value
+
+class Timid(WeightRule):
+    def change(self, weight, net):
+        return 0.5 * weight.descent
+"""
 NO_NETWORK = """\
 import socket
 def refuse(*arguments): raise RuntimeError("the workflow tried to use the network")
@@ -35,7 +62,7 @@ socket.socket.connect = socket.getaddrinfo = refuse
 
 class Project:
     def __init__(self, folder):
-        self.folder, self.results = folder, folder / "résultats"
+        self.folder, self.files = folder, []
         for name in ("src", "workflow", "profiles"):
             shutil.copytree(
                 ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__")
@@ -44,14 +71,19 @@ class Project:
             shutil.copy(ROOT / name, folder)
         (folder / "smaller.yaml").write_text(SMALLER, "utf-8-sig", newline="\r\n")
         (folder / "src/sitecustomize.py").write_text(NO_NETWORK)
-        self.environment = os.environ | {
-            "PYTHONPATH": str(folder / "src"),
-            "XDG_CACHE_HOME": str(folder / "cache"),
-        }
+
+    @property
+    def results(self):
+        return self.folder / "résultats"
+
+    @property
+    def environment(self):
+        paths = {"PYTHONPATH": self.folder / "src", "XDG_CACHE_HOME": self.folder / "cache"}
+        return os.environ | paths | {"PYTHONDONTWRITEBYTECODE": ""}
 
     def start(self, *arguments, files=(), **options):
         command = [sys.executable, "-m", "snakemake", *arguments, "--cores", "2"]
-        command += ["--configfile", "workflow/quick.yaml", "smaller.yaml", *files]
+        command += ["--configfile", "workflow/quick.yaml", "smaller.yaml", *self.files, *files]
         pipes = dict(stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         return subprocess.Popen(command, cwd=self.folder, env=self.environment, **pipes, **options)
 
@@ -77,6 +109,34 @@ class Project:
         finally:
             path.write_bytes(original)
 
+    def write(self, name, text):
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_text(text)
+
+    def edit_in_secret(self, name, old, new):
+        """The file keeps its size and time."""
+        path = self.folder / name
+        before = path.stat()
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+        assert path.stat().st_size == before.st_size
+
+    def copy(self, folder):
+        """Without Snakemake's notes."""
+        other = copy.copy(self)
+        other.folder = shutil.copytree(self.folder, folder, ignore=lambda *_: [".snakemake"])
+        return other
+
+    def digests(self, name="résultats"):
+        files = (self.folder / name).rglob("*.nc")
+        return {
+            str(path.relative_to(self.folder / name)): store.load(path).digest for path in files
+        }
+
+    def times(self, pattern):
+        return {path: path.stat().st_mtime_ns for path in self.results.glob(pattern)}
+
     def contents(self, name="figures"):
         files = (path for path in (self.folder / name).rglob("*") if path.is_file())
         return {str(path.relative_to(self.folder / name)): path.read_bytes() for path in files}
@@ -95,3 +155,20 @@ def finished(tmp_path_factory):
 @pytest.fixture
 def fresh(tmp_path):
     return Project(tmp_path / "un projet")
+
+
+@pytest.fixture(scope="session")
+def studied_once(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("studied") / "projet")
+    project.files = ["mine.yaml"]
+    project.write("mine.yaml", STUDY)
+    project.write("ideas/rules.py", RULES)
+    project.write("ideas/constants.py", "RATE = 0.01\n")
+    project.run("studies")
+    return project
+
+
+@pytest.fixture
+def studied(studied_once, tmp_path):
+    """A small study that has been run, to change at will."""
+    return studied_once.copy(tmp_path / "copy")

@@ -14,10 +14,10 @@ def test_the_same_command_finishes_a_stopped_run(fresh, finished, how):
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     with fresh.start(TARGET, start_new_session=True, preexec_fn=as_in_a_terminal) as process:
-        while not (fresh.results / "logs/evaluate/thesis/all.log").exists():
+        while not (fresh.results / "logs/evaluate/thesis/bp.log").exists():
             assert process.poll() is None
             time.sleep(0.05)
-        # Ctrl-C reaches the jobs too; `kill -9` leaves them running.
+        # Ctrl-C reaches the jobs too; `kill -9` does not.
         (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)
         process.wait()
         assert not (fresh.folder / TARGET).exists()
@@ -27,13 +27,14 @@ def test_the_same_command_finishes_a_stopped_run(fresh, finished, how):
 
 def test_a_full_disk_leaves_a_log_and_no_partial_file(fresh, finished):
     def little_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (35_000, 35_000))
 
     output = fresh.run(TARGET, fails=True, preexec_fn=little_room)
-    log = "résultats/logs/evaluate/thesis/all.log"
+    log = "résultats/logs/evaluate/thesis/bp.log"
     assert f"The traceback is in {log}" in output
     assert "Traceback" in (fresh.folder / log).read_text()
-    assert not list((fresh.results / "runs").rglob("*.nc*"))
+    assert not list((fresh.results / "runs").rglob("*bp.nc*"))
+    assert not list(fresh.results.rglob("*.partial"))
     fresh.run(TARGET)
     assert (fresh.folder / TARGET).read_bytes() == (finished.folder / TARGET).read_bytes()
 

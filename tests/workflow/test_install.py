@@ -7,6 +7,11 @@ from pathlib import Path
 import yaml
 
 ROOT = Path(__file__).parents[2]
+STUDY = """\
+studies:
+  - {name: mine, task: Linear, nets: {activation: tanh, features: 2}, tuning: {subtasks: 1},
+     methods: [{name: bp, step: 0.01}]}
+"""
 
 
 def test_the_wheel_runs_anywhere_even_with_no_home(tmp_path):
@@ -34,6 +39,9 @@ def test_the_wheel_runs_anywhere_even_with_no_home(tmp_path):
     assert yaml.safe_load(regrow("--print-config"))["thesis"]["runs"] == 50
     assert "site/regrow/packaged" in regrow("--quick", "results/quick/paper/trees/0.nc")
     assert (work / "results/quick/paper/trees/0.nc").exists()
-    regrow("figures")
+    (work / "mine.yaml").write_text(STUDY)
+    regrow("studies", "publish", "--configfile", "mine.yaml")
+    assert [path.name for path in (work / "figures/data").glob("*.json")] == ["mine.json"]
+    regrow("figures")  # The packaged record is not hidden by that one.
     for name in ("claims.csv", "paper/table_accounting.md", "studies/feedback.csv"):
         assert (work / "figures" / name).read_text() == (ROOT / "figures" / name).read_text()

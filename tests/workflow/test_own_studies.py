@@ -1,9 +1,11 @@
 """Studies as users write them."""
 
+import os
 import re
 from pathlib import Path
 
 import pandas as pd
+import xarray as xr
 from PIL import Image
 from sklearn.datasets import load_digits
 
@@ -31,13 +33,15 @@ def test_the_example_in_the_docs(fresh):
 OWN_DATA = """\
 studies:
   - {name: pictures, data: my pictures, model: "mine.py:make", image_size: 8, repeats: 2,
-     strategies: [PseudoLabels, Replay], delays: 5}
+     strategies: [PseudoLabels, {name: Replay, step: [0.001, 1e38]}, {name: LateLabels, step: 1e38}],
+     delays: 5}
   - {name: rows, data: rows.csv, model: "sklearn.naive_bayes:GaussianNB", repeats: 2,
      strategies: LateLabels, label_column: digit, delay_column: wait, seeding_share: 0.1}
 """
 MODEL = """\
 from torch import nn
-def make(classes): return nn.Sequential(nn.Flatten(), nn.Linear(192, classes))
+from width import WIDTH
+def make(classes): return nn.Sequential(nn.Flatten(), nn.Linear(WIDTH, classes))
 """
 
 
@@ -50,11 +54,65 @@ def test_a_users_own_images_and_table(fresh):
     rows = pd.DataFrame(digits.data[:600]).assign(digit=digits.target[:600], wait=3)
     rows.to_csv(fresh.folder / "rows.csv", sep=";", decimal=",")
     (fresh.folder / "mine.py").write_text(MODEL)
+    fresh.write("width.py", "WIDTH = 192")
     (fresh.folder / "mine.yaml").write_text(OWN_DATA)
     fresh.run("studies", files=["mine.yaml"])
     pictures, rows = (
         pd.read_csv(fresh.folder / f"figures/studies/{name}.csv") for name in ("pictures", "rows")
     )
-    assert pictures.labels.tolist() == ["none", "none", "delay 5"]
-    assert (pictures.accuracy > 50).all()
+    assert pictures.labels.tolist() == ["none", "none", "delay 5", "delay 5"]
+    assert (pictures.accuracy[:3] > 50).all()
+    assert pictures.settings[2] == "strategy.step 0.001"
+    assert "| diverged |" in (fresh.folder / "figures/studies/pictures.md").read_text()
     assert rows.set_index("labels").gain["as in the table"] > 3
+
+    # Each of these files keeps its size and time.
+    assert not fresh.pending("studies", files=["mine.yaml"]) - {"studies"}
+    fresh.edit_in_secret("width.py", "192", "193")
+    assert "seed_own_model" in fresh.pending("studies", files=["mine.yaml"])
+    fresh.edit_in_secret("rows.csv", ";3\n", ";4\n")
+    assert "read_own_data" in fresh.pending("résultats/data/rows/streams.nc", files=["mine.yaml"])
+    before = path.stat()
+    path.write_bytes(path.read_bytes()[::-1])
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "read_own_data" in fresh.pending(
+        "résultats/data/pictures/streams.nc", files=["mine.yaml"]
+    )
+
+
+RIVALS = """\
+studies:
+  - {name: challenge, against: mine, runs: 2,
+     methods: [{name: copy, step: 0.02, rule: Timid}, {name: bp, step: [0.01, 0.02]}],
+     definitions: ideas/rules.py}
+"""
+
+
+def test_rivals_come_from_the_record_on_the_same_streams(studied):
+    studied.run("studies", "publish")
+    studied.write("mine.yaml", RIVALS)
+    output = studied.run("studies")
+    assert (output.count("rule tune:"), output.count("rule evaluate:")) == (1, 2)
+    theirs, both = (
+        pd.read_csv(studied.folder / f"figures/studies/{name}.csv", index_col="method")
+        for name in ("mine", "challenge")
+    )
+    columns = ["late_error", "low", "tuning", "settings"]
+    assert both.loc[theirs.index, columns].equals(theirs[columns])
+    assert both.late_error["copy"] == both.late_error["timid"]
+
+
+def test_a_runner_up_shows_the_settings_that_ran(studied):
+    with studied.edited("mine.yaml", "runs: 2\n", "runs: 2\n    rank: 2\n"):
+        studied.run("studies")
+    table = pd.read_csv(studied.folder / "figures/studies/mine.csv", index_col="method")
+    runs = xr.load_dataset(studied.results / "data/mine/runs.nc").sel(algorithm="decay")
+    assert table.settings["decay"] == f"step {runs.feature_step.item():g}"
+    assert runs.feature_step == xr.load_dataset(studied.results / "data/mine/sweep.nc").step[..., 1]
+
+
+def test_a_study_in_which_all_diverge_says_so(studied):
+    with studied.edited("mine.yaml", "0.0", "90"):
+        studied.run("studies")
+    lines = (studied.folder / "figures/studies/mine.md").read_text().splitlines()
+    assert all("| diverged |" in line for line in lines[-2:])

@@ -23,15 +23,40 @@ def test_a_plot_style_only_redraws(finished):
 
 
 def test_a_comment_reruns_nothing(finished):
-    with finished.edited("src/regrow/feedback/seeding.py", "Trains in place.", "Trains."):
+    with finished.edited("src/regrow/feedback/models/seeding.py", "Trains in place.", "Trains."):
         assert not finished.pending()
 
 
 def test_an_activation_reruns_the_simulations_alone(finished):
-    with finished.edited("src/regrow/discovery/activations.py", "1.0 + abs(z)", "2.0 + abs(z)"):
+    with finished.edited(
+        "src/regrow/discovery/methods/activations.py", "1.0 + abs(z)", "2.0 + abs(z)"
+    ):
         pending = finished.pending()
     assert {"tune", "evaluate", "draw_thesis"} <= pending
     assert not pending & {"seed_network", "grow_network", "grow_trees", "draw_paper"}
+
+
+def test_another_method_or_strategy_reruns_nothing(finished):
+    with (
+        finished.edited("src/regrow/discovery/methods/rules.py", "1.0 - pull", "2.0 - pull"),
+        finished.edited(
+            "src/regrow/feedback/strategies/late_labels.py", "count += 1", "count += 2"
+        ),
+    ):
+        assert not finished.pending()
+
+
+def test_a_packages_own_file_is_code(finished):
+    with finished.edited("src/regrow/discovery/__init__.py", "__all__", "ONE = 1\n__all__"):
+        assert "tune" in finished.pending()
+
+
+def test_a_forced_rule_takes_what_follows_it(finished):
+    assert finished.pending("thesis", "--forcerun", "draw_thesis") == {
+        "draw_thesis",
+        "export_thesis",
+        "thesis",
+    }
 
 
 def test_one_more_queue_size_seeds_nothing(finished):
@@ -62,9 +87,9 @@ def test_the_records_networks_replace_seeding(finished):
 
 
 def test_a_forced_file_has_the_same_bytes_and_says_what_made_it(finished):
-    path = finished.results / "runs/thesis/all.nc"
+    path = finished.results / "runs/thesis/bp.nc"
     before = path.read_bytes(), path.stat().st_mtime
-    finished.run("résultats/runs/thesis/all.nc", "--force")
+    finished.run("résultats/runs/thesis/bp.nc", "--force")
     assert path.read_bytes() == before[0]
     assert path.stat().st_mtime > before[1]
     attributes = xr.load_dataset(path).attrs
@@ -72,7 +97,7 @@ def test_a_forced_file_has_the_same_bytes_and_says_what_made_it(finished):
     assert json.loads(attributes["settings"])["task"]["subtasks"] == 40
     assert "numba" in json.loads(attributes["versions"])
     assert "regrow.studies.tuning:tune" in json.loads(attributes["code"])
-    finished.run("--touch")
+    assert not finished.pending()
 
 
 @pytest.mark.parametrize(

@@ -2,32 +2,35 @@ import sys
 
 from snakemake.logging import logger
 
-from regrow.config import read_config
-from regrow.workflow.calls import as_json, call
-from regrow.workflow.lock import lock
-from regrow.workflow.outputs import Outputs
-from regrow.workflow.paper_jobs import PaperJobs
-from regrow.workflow.study_jobs import StudyJobs
-from regrow.workflow.stream_jobs import StreamJobs
+from regrow.core import code
 
-try:
-    settings = read_config(config)
-    outputs = Outputs(settings, ROOT)
-except ValueError as error:
-    sys.exit(str(error))
+for file in (code.SOURCE / "regrow").rglob("*.py"):
+    code.distrust_file_times(file)
+
+from regrow.workflow.processes import lock
+from regrow.workflow.rules import Wiring
+
+wiring = Wiring(workflow)
+outputs, plan, needs, call = wiring.outputs, wiring.plan, wiring.needs, wiring.call
+settings = outputs.config
 
 RESULTS = settings.results_dir
 LOGS = RESULTS / "logs"
 PYTHON = sys.executable
+GPUS = int(settings.device == "cuda")
 
-# Every rule hands one library function to regrow.job. Its settings and a digest of its code are
-# in `params.call`, so that Snakemake reruns a job just when one of them changes.
-JOB = "{PYTHON:q} -m regrow.job {params.call:q} --input {input:q} --output {output:q} --log {log:q}"
+# Every rule runs one job of the plan, which says what it needs and whether it is up to date.
+JOB = "exec {PYTHON:q} -m regrow.workflow.job {params.call:q} {log:q} $PPID"
+
+
+def is_streams(study):
+    return settings.all_studies[study].kind == "streams"
 
 
 wildcard_constraints:
     study=r"[^/]+",
     network=r"\d+",
+    seeded_on="train|test",
 
 
 onstart:

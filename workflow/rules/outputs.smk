@@ -7,8 +7,9 @@ for part in outputs.drawn_parts:
         name:
             f"draw_{part.name}"
         input:
-            outputs.sources(part),
+            needs(f"draw_{part.name}"),
         output:
+            RESULTS / f"receipts/draw_{part.name}.json",
             [report(path, **entry) for path, entry in outputs.report_entries(part).items()],
         log:
             LOGS / f"draw/{part.name}.log",
@@ -16,68 +17,64 @@ for part in outputs.drawn_parts:
             mem_mb=800,
             runtime=10,
         params:
-            call=lambda _, part=part: outputs.drawing_call(part),
+            call=call,
         shell:
             JOB
 
-    if outputs.is_exported(part):
-
-        rule:
-            name:
-                f"export_{part.name}"
-            input:
-                outputs.files(part, outputs.twin),
-            output:
-                [update(path) for path in outputs.files(part, outputs.figures)],
-            log:
-                LOGS / f"export/{part.name}.log",
-            localrule: True
-            params:
-                call=call("regrow.workflow.record:copy_files"),
-            shell:
-                JOB
+    rule:
+        name:
+            f"export_{part.name}"
+        input:
+            needs(f"export_{part.name}"),
+        output:
+            RESULTS / f"receipts/export_{part.name}.json",
+        log:
+            LOGS / f"export/{part.name}.log",
+        localrule: True
+        params:
+            call=call,
+        shell:
+            JOB
 
 
-# These three declare no output, and the record is no input of theirs. So they always run, they
-# cannot start a simulation, and a failure deletes nothing.
-RECORD_JOB = "{PYTHON:q} -m regrow.job {params.call:q} --log {log:q}"
-
-
+# These three declare no output, and the record is no input of theirs. So they always run, and a
+# failure deletes nothing.
 rule figures:
     """Redraws every figure, table and verdict from the record."""
     log:
         LOGS / "figures.log",
     localrule: True
     params:
-        call=lambda _: outputs.redrawing_call(),
+        call=lambda _: plan.call(outputs.redrawing()),
     shell:
-        RECORD_JOB
+        JOB
 
 
 rule publish:
     """Makes the results the record, and redraws from it."""
     input:
-        lambda _: outputs.summaries(outputs.publishable(workflow.dag_settings.targets)),
+        lambda _: outputs.publishing(workflow.dag_settings.targets).inputs,
     log:
         LOGS / "publish.log",
     localrule: True
     params:
-        call=lambda _: outputs.publishing_call(workflow.dag_settings.targets),
+        call=lambda _: plan.call(outputs.publishing(workflow.dag_settings.targets)),
     shell:
-        RECORD_JOB
+        JOB
 
 
 rule verify:
     """Recomputes a sample of the record, or all of it, and fails on a mismatch."""
     input:
-        outputs.summaries(outputs.recomputable()),
+        lambda _: outputs.verifying().inputs,
     log:
         LOGS / "verify.log",
     threads: 8
     resources:
         mem_mb=2000,
         runtime=15,
+        gpu=GPUS,
     params:
-        call=lambda _, threads: outputs.verifying_call(threads),
+        call=lambda _, threads: plan.call(outputs.verifying(threads)),
     shell:
-        RECORD_JOB
+        JOB

@@ -1,16 +1,10 @@
 # Seeding, growing and scoring, and the decision trees.
 
-PAPER = PaperJobs(settings, outputs.record)
-CIFAR10_PATHS = as_json(source=settings.cifar10, downloads=RESULTS / "downloads")
 
-
-wildcard_constraints:
-    seeded_on="train|test",
-
-
-# The path is not a setting: every copy that passes the checksum holds the same data.
 # The rule is local because compute nodes often have no network.
 rule read_cifar10:
+    input:
+        needs("read_cifar10"),
     output:
         multiext(f"{RESULTS}/paper/cifar10/", "train.nc", "test.nc"),
     log:
@@ -20,12 +14,14 @@ rule read_cifar10:
         mem_mb=1500,
         runtime=30,
     params:
-        call=call("regrow.feedback.datasets:cifar10"),
+        call=call,
     shell:
-        f"{JOB} --paths {{CIFAR10_PATHS:q}}"
+        JOB
 
 
 rule read_digits:
+    input:
+        needs("read_digits"),
     output:
         multiext(f"{RESULTS}/paper/digits/", "train.nc", "test.nc"),
     log:
@@ -34,14 +30,14 @@ rule read_digits:
         mem_mb=400,
         runtime=5,
     params:
-        call=call("regrow.feedback.datasets:digits"),
+        call=call,
     shell:
         JOB
 
 
 rule seed_network:
     input:
-        PAPER.data("{seeded_on}"),
+        needs("seed_network"),
     output:
         RESULTS / "paper/networks/{seeded_on}_{network}.nc",
     log:
@@ -50,15 +46,16 @@ rule seed_network:
     resources:
         mem_mb=1800,
         runtime=60,
+        gpu=GPUS,
     params:
-        call=lambda w: PAPER.seed(int(w.network)),
+        call=call,
     shell:
         JOB
 
 
 rule gather_networks:
     input:
-        lambda w: sorted({PAPER.weights(w.seeded_on, network) for network in PAPER.networks}),
+        needs("gather_networks"),
     output:
         RESULTS / "data/paper/networks_{seeded_on}.nc",
     log:
@@ -67,14 +64,14 @@ rule gather_networks:
         mem_mb=400,
         runtime=5,
     params:
-        call=call("regrow.feedback.scoring:stack", dim="network"),
+        call=call,
     shell:
         JOB
 
 
 rule grow_network:
     input:
-        lambda w: PAPER.growing_inputs(w.seeded_on, w.network),
+        needs("grow_network"),
     output:
         RESULTS / "paper/histories/{seeded_on}_{network}_{queue_size}.nc",
     log:
@@ -82,20 +79,16 @@ rule grow_network:
     resources:
         mem_mb=1900,
         runtime=15,
+        gpu=GPUS,
     params:
-        call=lambda w: PAPER.grow(w.seeded_on, int(w.network), int(w.queue_size)),
+        call=call,
     shell:
         JOB
 
 
 rule score_histories:
     input:
-        lambda w: expand(
-            rules.grow_network.output,
-            seeded_on=w.seeded_on,
-            network=PAPER.networks,
-            queue_size=PAPER.queue_sizes(w.seeded_on),
-        ),
+        needs("score_histories"),
     output:
         RESULTS / "data/paper/growing_{seeded_on}.nc",
     log:
@@ -104,12 +97,14 @@ rule score_histories:
         mem_mb=500,
         runtime=5,
     params:
-        call=call("regrow.feedback.scoring:summarise_growing"),
+        call=call,
     shell:
         JOB
 
 
 rule grow_trees:
+    input:
+        needs("grow_trees"),
     output:
         RESULTS / "paper/trees/{shuffle}.nc",
     log:
@@ -118,14 +113,14 @@ rule grow_trees:
         mem_mb=400,
         runtime=10,
     params:
-        call=lambda w: PAPER.grow_trees(int(w.shuffle)),
+        call=call,
     shell:
         JOB
 
 
 rule gather_trees:
     input:
-        expand(rules.grow_trees.output, shuffle=range(settings.paper.trees.shuffles)),
+        needs("gather_trees"),
     output:
         RESULTS / "data/paper/trees.nc",
     log:
@@ -134,6 +129,6 @@ rule gather_trees:
         mem_mb=400,
         runtime=5,
     params:
-        call=call("regrow.feedback.scoring:stack", dim="shuffle"),
+        call=call,
     shell:
         JOB

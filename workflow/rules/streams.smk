@@ -1,50 +1,59 @@
 # Studies of growing strategies, on the paper's networks or on a user's own data.
 
-STREAM_STUDIES = {
-    study.name: StreamJobs(study, settings, PAPER)
-    for study in settings.studies
-    if study.kind == "streams"
-}
-
 
 rule read_own_data:
+    input:
+        needs("read_own_data"),
     output:
-        RESULTS / "streams/{study}/data.nc",
+        RESULTS / "own_data/{study}/samples.nc",
     log:
         LOGS / "read_own_data/{study}.log",
     resources:
         mem_mb=2000,
         runtime=30,
     params:
-        call=lambda w: STREAM_STUDIES[w.study].read(),
+        call=call,
+    shell:
+        JOB
+
+
+rule seed_own_model:
+    input:
+        needs("seed_own_model"),
+    output:
+        RESULTS / "own_data/{study}/{stage}_{network}.nc",
+    log:
+        LOGS / "seed_own_model/{study}/{stage}_{network}.log",
+    resources:
+        mem_mb=2000,
+        runtime=30,
+        gpu=GPUS,
+    params:
+        call=call,
     shell:
         JOB
 
 
 rule run_stream:
     input:
-        lambda w: STREAM_STUDIES[w.study].inputs(w.network),
+        needs("run_stream"),
     output:
-        RESULTS / "streams/{study}/{stream}_{network}.nc",
+        RESULTS / "streams/{study}/{shard}.nc",
     log:
-        LOGS / "run_stream/{study}/{stream}_{network}.log",
+        LOGS / "run_stream/{study}/{shard}.log",
     resources:
         mem_mb=2000,
         runtime=30,
+        gpu=GPUS,
     params:
-        call=lambda w: STREAM_STUDIES[w.study].run(w.stream, int(w.network)),
+        call=call,
     shell:
         JOB
 
 
 rule summarise_streams:
     input:
-        lambda w: expand(
-            rules.run_stream.output,
-            study=w.study,
-            stream=STREAM_STUDIES[w.study].study.streams,
-            network=STREAM_STUDIES[w.study].networks,
-        ),
+        needs("summarise_streams"),
     output:
         RESULTS / "data/{study}/streams.nc",
     log:
@@ -53,6 +62,6 @@ rule summarise_streams:
         mem_mb=1000,
         runtime=5,
     params:
-        call=call("regrow.feedback.stream_summary:summarise_streams"),
+        call=call,
     shell:
         JOB

@@ -1,29 +1,26 @@
-# Tune, choose, evaluate and summarise: the thesis's chapters, and every study of a task.
-
-STUDIES = {}
-for study in settings.task_studies:
-    STUDIES[study.name] = StudyJobs(
-        study, settings.cells(study), settings.seed, RESULTS, STUDIES.get("thesis")
-    )
+# Tune, evaluate and summarise: the thesis's chapters, and every study of a task.
 
 
 rule tune:
+    input:
+        needs("tune"),
     output:
         RESULTS / "sweeps/{study}/{shard}.nc",
     log:
         LOGS / "tune/{study}/{shard}.log",
     resources:
-        mem_mb=600,
+        mem_mb=lambda w: 2000 if is_streams(w.study) else 600,
         runtime=30,
+        gpu=lambda w: GPUS * is_streams(w.study),
     params:
-        call=lambda w: STUDIES[w.study].tune(w.shard),
+        call=call,
     shell:
         JOB
 
 
 rule evaluate:
     input:
-        lambda w: STUDIES[w.study].sweeps_for(w.shard, STUDIES),
+        needs("evaluate"),
     output:
         RESULTS / "runs/{study}/{shard}.nc",
     log:
@@ -32,14 +29,14 @@ rule evaluate:
         mem_mb=600,
         runtime=15,
     params:
-        call=lambda w: STUDIES[w.study].evaluate(w.shard),
+        call=call,
     shell:
         JOB
 
 
 rule gather_sweeps:
     input:
-        lambda w: STUDIES[w.study].sweeps,
+        needs("gather_sweeps"),
     output:
         RESULTS / "data/{study}/sweep.nc",
     log:
@@ -48,14 +45,14 @@ rule gather_sweeps:
         mem_mb=400,
         runtime=5,
     params:
-        call=call("regrow.studies.summary:gather_sweeps"),
+        call=call,
     shell:
         JOB
 
 
 rule summarise_runs:
     input:
-        lambda w: STUDIES[w.study].runs,
+        needs("summarise_runs"),
     output:
         RESULTS / "data/{study}/runs.nc",
     log:
@@ -64,14 +61,14 @@ rule summarise_runs:
         mem_mb=800,
         runtime=10,
     params:
-        call=lambda w: STUDIES[w.study].summarise_runs(),
+        call=call,
     shell:
         JOB
 
 
 rule summarise_curves:
     input:
-        lambda w: STUDIES[w.study].runs,
+        needs("summarise_curves"),
     output:
         RESULTS / "data/{study}/curves.nc",
     log:
@@ -80,6 +77,6 @@ rule summarise_curves:
         mem_mb=800,
         runtime=10,
     params:
-        call=lambda w: STUDIES[w.study].summarise_curves(),
+        call=call,
     shell:
         JOB

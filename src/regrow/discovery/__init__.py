@@ -1,6 +1,5 @@
-"""The thesis: online regression on a task that keeps changing, and ways to keep learning on it."""
+"""Online learning on a task that keeps changing, and ways to keep discovering features."""
 
-from regrow.discovery.activations import Identity, Logistic, ReLU, SoftSign, Tanh
 from regrow.discovery.definitions import Activation, Tester, WeightRule
 from regrow.discovery.learner import Learner
 from regrow.discovery.methods import (
@@ -9,38 +8,23 @@ from regrow.discovery.methods import (
     RGT,
     AdaptableContinualBackprop,
     ContinualBackprop,
+    Identity,
     L2Init,
+    Logistic,
     ReDo,
     Regrowth,
+    ReLU,
     ShrinkAndPerturb,
+    SoftSign,
+    Tanh,
     WeightClipping,
 )
 from regrow.discovery.simulation import samples, simulate
-from regrow.discovery.tasks import GCFD, Linear, SlowlyChanging
+from regrow.discovery.tasks import GCFD, Linear, SlowlyChanging, Task
 
 __all__ = [
-    "GCFD",
-    "L2",
-    "PRR",
-    "RGT",
-    "Activation",
-    "AdaptableContinualBackprop",
-    "ContinualBackprop",
-    "Identity",
-    "L2Init",
-    "Learner",
-    "Linear",
-    "Logistic",
-    "ReDo",
-    "ReLU",
-    "Regrowth",
-    "ShrinkAndPerturb",
-    "SlowlyChanging",
-    "SoftSign",
-    "Tanh",
-    "Tester",
-    "WeightClipping",
-    "WeightRule",
-    "samples",
-    "simulate",
-]
+    "simulate", "samples", "Learner", "Task", "GCFD", "Linear", "SlowlyChanging",
+    "Activation", "Identity", "Logistic", "Tanh", "ReLU", "SoftSign",
+    "Tester", "RGT", "PRR", "ReDo", "ContinualBackprop", "AdaptableContinualBackprop",
+    "WeightRule", "L2", "ShrinkAndPerturb", "L2Init", "WeightClipping", "Regrowth",
+]  # fmt: skip

@@ -1,17 +1,15 @@
-"""What an activation, a weight rule and a tester are: the kernel's three kinds of plug-in.
+"""What an activation, a weight rule and a tester are: the three kinds of plug-in.
 
-Each is a small settings class whose methods are compiled into the kernel. There, `self` holds the
-class's fields as float32 numbers, and the other arguments are the named tuples below.
+Each is a small settings class. Its hooks are arithmetic on its settings and on the fields of the
+named tuples below. They are read once (see `programs`), and every engine evaluates that reading.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
-from functools import cache
 from typing import Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
-from regrow.named import Named
+from regrow.core.named import Named
 
 
 class Net(NamedTuple):
@@ -47,33 +45,19 @@ class Weight(NamedTuple):
     noise: float  # Standard normal, fresh for each weight and step.
 
 
-class Definition(NamedTuple):
-    """What the kernel compiles. Plug-ins that differ only in their numbers share one."""
-
-    fields: tuple[str, ...]
-    hooks: tuple[Callable[..., Any], ...]
-    net_traces: tuple[str, ...]
-    feature_traces: tuple[str, ...]
-
-
 class Plugin(Named):
-    hooks: ClassVar[tuple[str, ...]] = ()
+    hooks: ClassVar[tuple[str, ...]]
     # Numbers to remember between samples. They start at 0, as a feature's do when it is replaced.
     net_traces: ClassVar[tuple[str, ...]] = ()
     feature_traces: ClassVar[tuple[str, ...]] = ()
 
     def trace_net(self, net: Net) -> tuple[float, ...]:
-        """The new values of `net_traces`, before this sample's update."""
+        """For rules and testers: the new values of `net_traces`, before this sample's update."""
         return ()
-
-    @classmethod
-    @cache
-    def definition(cls) -> Definition:
-        hooks = tuple(getattr(cls, name) for name in cls.hooks)
-        return Definition(tuple(cls.model_fields), hooks, cls.net_traces, cls.feature_traces)
 
 
 class Activation(Plugin):
+    known = {}
     hooks = ("respond",)
     gain: ClassVar[float] = 1.0  # Scales Kaiming initialisation.
 
@@ -83,16 +67,18 @@ class Activation(Plugin):
 
 
 class WeightRule(Plugin):
+    known = {}
     hooks = ("trace_net", "change")
 
+    @abstractmethod
     def change(self, weight: Weight, net: Net) -> float:
         """What to add to a weight, in place of `weight.descent`."""
-        return weight.descent
 
 
 class Tester(Plugin):
     """Decides when features are replaced, and which. Replacement follows the gradient step."""
 
+    known = {}
     hooks = ("trace_net", "trace_feature", "count", "score", "approves")
 
     age: int = Field(0, ge=0, le=10**7)  # A feature is safe until it is older than this.

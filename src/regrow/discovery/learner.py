@@ -1,15 +1,13 @@
-"""A two-layer network and how it learns."""
+"""A network with one hidden layer, and how it learns."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, SerializeAsAny
+from pydantic import BeforeValidator, Field, SerializeAsAny, field_validator, model_validator
 
-from regrow.discovery import activations, methods  # noqa: F401  (so that their names are known)
-from regrow.discovery.definitions import Activation, Tester, WeightRule
-from regrow.discovery.layout import Layout
-from regrow.settings import Settings
+from regrow.core.settings import Settings, as_list
+from regrow.discovery.definitions import Activation, Plugin, Tester, WeightRule
 
 
 class Learner(Settings):
@@ -20,20 +18,28 @@ class Learner(Settings):
     method: Annotated[SerializeAsAny[Tester] | None, BeforeValidator(Tester.parse)] = None
     rule: Annotated[SerializeAsAny[WeightRule] | None, BeforeValidator(WeightRule.parse)] = None
     hidden_bias: bool = False
-    # "normal" is the thesis's, with output weights of 0; "kaiming" is uniform in both layers.
+    # "normal" has output weights of 0; "kaiming" is uniform in both layers.
     initialisation: Literal["normal", "kaiming"] = "normal"
     deviation: float = Field(0.1, ge=0)  # Of normal feature weights.
     similarity: float = Field(0, ge=0, le=1)  # The correlation between normal features at first.
 
-    def layout(self, inputs: int) -> Layout:
-        return Layout(
-            inputs=inputs,
-            hidden_bias=self.hidden_bias,
-            learns_features=self.feature_step > 0,
-            activation=self.activation.definition(),
-            rule=(self.rule or WeightRule).definition(),
-            tester=(self.method or Tester).definition(),
-        )
+    @field_validator("features", mode="before")
+    @classmethod
+    def _one_layer(cls, layers: Any) -> Any:
+        if len(as_list(layers)) != 1:
+            raise ValueError(f"a learner has one hidden layer, and {layers} lists {len(layers)}")
+        return as_list(layers)[0]
+
+    @model_validator(mode="after")
+    def _check_effect(self) -> Self:
+        for name in ("deviation", "similarity") if self.initialisation == "kaiming" else ():
+            if getattr(self, name) != Learner.model_fields[name].default:
+                raise ValueError(f"{name} has no effect with kaiming initialisation")
+        return self
+
+    @property
+    def plugins(self) -> dict[str, Plugin | None]:
+        return {"activation": self.activation, "rule": self.rule, "tester": self.method}
 
     def weight_scale(self, inputs: int) -> float:
         if self.initialisation == "normal":

@@ -1,11 +1,9 @@
-"""`simulate`: many learners and runs on one task, packed into the lanes of the kernel."""
+"""`simulate`: many learners and runs on one task."""
 
 import math
 import threading
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -13,12 +11,13 @@ import xarray as xr
 from pydantic import Field, NonNegativeInt, PositiveInt, validate_call
 from tqdm import tqdm
 
-from regrow.discovery.block import Curves, run_block
-from regrow.discovery.layout import Layout
+from regrow.discovery import programs
+from regrow.discovery.lanes.block import Curves, run_block
+from regrow.discovery.lanes.layout import Layout
+from regrow.discovery.lanes.packing import Member, pack
 from regrow.discovery.learner import Learner
-from regrow.discovery.methods import RGT
-from regrow.discovery.streams import Streams
-from regrow.discovery.tasks import Task
+from regrow.discovery.tasks.streams import Streams
+from regrow.discovery.tasks.task import Task
 
 MAX_VALUES = 10**9  # In a result: 4 GB.
 MAX_RUNS = 100_000
@@ -37,7 +36,6 @@ WEIGHT_DIMENSIONS = {
     "output_bias": (),
 }
 
-Member = tuple[int, Learner, int]  # A learner's place in the result, the learner, a run's place.
 RunNumbers = Annotated[Sequence[NonNegativeInt], Field(min_length=1, max_length=MAX_RUNS)]
 
 
@@ -62,7 +60,7 @@ def simulate(
         stream: Streams of different names are independent; tuning has its own.
         curves: The subtasks, counted from 1, whose `error` is kept in bins of `curve_bin` samples.
         weights: Whether to keep each run's initial and final weights.
-        progress: Whether to show a bar on standard error, once a call has taken two seconds.
+        progress: Whether to show a bar on a terminal, once a call has taken two seconds.
 
     >>> from regrow.discovery import GCFD
     >>> net = Learner(activation="tanh", features=15, feature_step=0.025, output_step=0.01)
@@ -76,9 +74,10 @@ def simulate(
     kept_curves, streams = Curves(tuple(curves), curve_bin), Streams(task, seed, stream)
     data = _empty_result(task, learners, numbers, kept_curves, weights)
     arrays = {str(name): variable.values for name, variable in data.data_vars.items()}
-    samples = sum(int(lengths.sum()) for _, lengths in streams.batches)
-    total = samples * len(learners) * len(numbers)
-    bar = tqdm(total=total, unit=" updates", unit_scale=True, delay=2, disable=not progress)
+    programs.read.cache_clear()  # In a notebook, a constant that a hook uses may have changed.
+    blocks = list(pack(streams, list(learners.values()), len(numbers)))
+    total = int(streams.lengths.sum()) * len(learners) * len(numbers)
+    bar = tqdm(total=total, unit=" updates", unit_scale=True, delay=2, disable=not progress or None)
     stopped = threading.Event()
 
     def run(layout: Layout, members: list[Member]) -> None:
@@ -97,7 +96,6 @@ def simulate(
                 unpadded = array[:, :, *map(slice, found[name].shape[1:])]
                 unpadded[rows, columns] = found[name]
 
-    blocks = list(_pack(task, list(learners.values()), len(numbers)))
     with bar, ThreadPoolExecutor(threads) as pool:
         try:
             for future in [pool.submit(run, *block) for block in blocks]:
@@ -112,29 +110,10 @@ def samples(task: Task, *, run: int = 0, seed: int = 0, stream: str = "evaluatio
     """The inputs and targets that `simulate` gives every learner in one run."""
     lengths = task.lengths(seed, stream)
     _check_size(int(lengths.sum()) * (task.inputs + 8) // 4)
-    batches = zip(*Streams(task, seed, stream).samples(run), strict=True)
-    codes, targets = map(np.concatenate, batches)
-    bits = np.unpackbits(codes[:, None].view(np.uint8), 1, task.inputs, bitorder="little")
+    x, y = map(np.concatenate, zip(*Streams(task, seed, stream).samples(run), strict=True))
     subtask = np.arange(1, task.subtasks + 1, dtype=np.int32).repeat(lengths)
-    return xr.Dataset(
-        {"x": (("sample", "input"), bits), "y": ("sample", targets)},
-        {"subtask": ("sample", subtask)},
-    )
-
-
-def _pack(task: Task, learners: list[Learner], runs: int) -> Iterator[tuple[Layout, list[Member]]]:
-    """Learners that need the same compiled code share blocks, whatever their numbers."""
-    groups: dict[tuple[Layout, int], list[tuple[int, Learner]]] = defaultdict(list)
-    for row, learner in enumerate(learners):
-        groups[learner.layout(task.inputs), learner.features].append((row, learner))
-    for layout, features in list(groups):
-        with_rgt = replace(layout, tester=RGT.definition()), features
-        if not layout.has_tester and with_rgt in groups:  # Its settings stay 0: a rate of 0.
-            groups[with_rgt] += groups.pop((layout, features))
-    for (layout, _), group in groups.items():
-        members = [(row, learner, run) for run in range(runs) for row, learner in group]
-        for first in range(0, len(members), layout.lanes):
-            yield layout, members[first : first + layout.lanes]
+    variables = {"x": (("sample", "input"), x), "y": ("sample", y)}
+    return xr.Dataset(variables, {"subtask": ("sample", subtask)})
 
 
 def _empty_result(

@@ -1,45 +1,37 @@
 """The growing loop: a model, a bounded queue, and a strategy that learns from the queue."""
 
 import json
-from collections.abc import Sequence
+import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from regrow import store
-from regrow.feedback.models import adapt
-from regrow.feedback.paper_rule import PaperRule
+from regrow.feedback.models.estimators import Estimator, Refitted
+from regrow.feedback.models.model import Model
 from regrow.feedback.queue import Queue
+from regrow.feedback.state import Grower
+from regrow.feedback.strategies.paper_rule import PaperRule
 from regrow.feedback.strategy import Strategy
-from regrow.randomness import generator
 
 QUEUE_ARRAYS = ("samples", "probabilities", "numbers", "trained_as")
 
 
-class Departure(NamedTuple):
-    """A sample leaving the queue. Classes are places in `GrowingClassifier.classes`."""
-
-    sample: int
-    time: int
-    reason: str
-    prediction: int
-    trained_as: int  # -1 if it was never trained on.
+class Diverged(ValueError):
+    """The model's answers are no longer numbers."""
 
 
-class GrowingClassifier:
+class GrowingClassifier(Grower):
     """Predicts each sample of a stream as it arrives, and goes on learning from the stream.
 
     Args:
         model: A torch module that gives logits, or a fitted scikit-learn classifier. A copy grows.
-        strategy: If omitted, the paper's rule, with any further keywords as its settings.
+        strategy: If omitted, `PaperRule`, with any further keywords as its settings.
         seeding_data: The labelled `(x, y)` that the model was trained on. Only the colour gate
             and classifiers without `partial_fit` need it.
     """
-
-    queue: Queue
-    classes: np.ndarray
 
     def __init__(
         self,
@@ -48,28 +40,20 @@ class GrowingClassifier:
         *,
         seed: int = 0,
         seeding_data: tuple[Any, Any] | None = None,
-        **paper_rule: Any,
+        **settings: Any,
     ) -> None:
-        if strategy and paper_rule:
-            raise ValueError(f"give {', '.join(paper_rule)} to the strategy, not to the grower")
-        self.strategy = strategy or PaperRule(**paper_rule)
-        self.seeding_data = seeding_data and (
-            np.asarray(seeding_data[0]),
-            np.asarray(seeding_data[1]),
-        )
-        self.model = adapt(model, self.seeding_data)
-        # Two streams, so that switching a gate on leaves the classes drawn as they were.
-        self.random, self.chance = generator(seed, "feedback"), generator(seed, "chance")
-        self.notes: dict[str, np.ndarray] = {}
-        self.departures: list[Departure] = []  # Of the latest call alone, so memory stays bounded.
-        self.seen = self.clock = 0
+        if strategy and settings:
+            raise ValueError(f"give {', '.join(settings)} to the strategy, not to the grower")
+        self.strategy = strategy or PaperRule(**settings)
+        pair = seeding_data and (np.asarray(seeding_data[0]), np.asarray(seeding_data[1]))
+        super().__init__(_adapt(model, pair), seed, pair)
 
     def observe(self, sample: Any) -> np.ndarray:
         """Takes one unlabelled sample. Returns its class probabilities, from before learning."""
         sample = self._checked(sample)
         probabilities = self.model.probabilities(sample[None])[0]
         if not np.isfinite(probabilities).all():
-            raise ValueError(f"the model has diverged by sample {self.seen}: lower the step")
+            raise Diverged(f"the model has diverged by sample {self.seen}: lower the step")
         self.departures, self.clock = [], self.seen
         probabilities = self.strategy.predict(self, sample, probabilities)
         slot = self.queue.add(self.seen, sample, probabilities)
@@ -92,33 +76,6 @@ class GrowingClassifier:
         slots = self.queue.slots()
         for first in range(0, len(slots), 256):
             self.release(slots[first : first + 256].tolist(), "stayed")
-
-    def release(
-        self, slots: list[int], reason: str, probabilities: np.ndarray | None = None
-    ) -> None:
-        """For strategies: takes samples off the queue, noting what the model says of them now."""
-        queue = self.queue
-        if probabilities is None:
-            probabilities = self.model.probabilities(queue.samples[slots])
-        for slot, prediction in zip(slots, probabilities.argmax(1).tolist(), strict=True):
-            number, trained_as = int(queue.numbers[slot]), int(queue.trained_as[slot])
-            self.departures.append(Departure(number, self.clock, reason, prediction, trained_as))
-            queue.remove(slot)
-
-    def places(self, labels: Sequence[Any] | np.ndarray) -> np.ndarray:
-        """Where each label is in `classes`."""
-        known = {label: place for place, label in enumerate(self.classes.tolist())}
-        try:
-            return np.array([known[label] for label in np.asarray(labels).tolist()], int)
-        except KeyError as unknown:
-            raise ValueError(
-                f"the label {unknown} is not one of the model's classes, {list(known)}"
-            ) from None
-
-    def labelled_seeding_data(self, purpose: str) -> tuple[np.ndarray, np.ndarray]:
-        if self.seeding_data is None:
-            raise ValueError(f"{purpose} needs seeding_data=(x, y)")
-        return self.seeding_data[0], self.places(self.seeding_data[1])
 
     def start(self, example: np.ndarray) -> None:
         """Sizes the queue. Called by the first sample, which also shows a torch model's classes."""
@@ -184,3 +141,19 @@ class GrowingClassifier:
         for each, state in zip((grower.random, grower.chance), json.loads(data.draws), strict=True):
             each.bit_generator.state = state
         return grower
+
+
+def _adapt(model: Any, seeding_data: tuple[np.ndarray, np.ndarray] | None) -> Model:
+    torch = sys.modules.get("torch")  # A torch model cannot exist before torch is imported.
+    if torch and isinstance(model, torch.nn.Module):
+        from regrow.feedback.models.torch_model import TorchModel
+
+        return TorchModel(model)
+    if hasattr(model, "partial_fit"):
+        return Estimator(model)
+    if seeding_data is None:
+        raise ValueError(
+            f"{type(model).__name__} is no torch module and has no partial_fit, "
+            "so it must be refitted: pass seeding_data=(x, y)"
+        )
+    return Refitted(model, *seeding_data)

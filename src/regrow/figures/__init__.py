@@ -1,1 +1,1 @@
-"""Datasets in, pictures and tables out. Nothing here simulates."""
+"""One style, and pictures and tables to files."""

@@ -1,7 +1,6 @@
 """One look for every picture, and files whose bytes depend on nothing but their content."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
@@ -71,6 +70,14 @@ def wrapped(
     return figure, list(axes.flat[:count])
 
 
+def canvas(width: float, height: float) -> tuple[Figure, Axes]:
+    """One unit is an inch."""
+    figure = Figure((width, height))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
+    axes.axis("off")
+    return figure, axes
+
+
 def curve(
     axes: Axes, x: Any, mean: Any, bars: tuple[Any, Any, Any], label: str, colour: Any, **line: Any
 ) -> None:
@@ -114,10 +121,6 @@ def colours_for(names: Iterable[str]) -> dict[str, dict[str, Any]]:
 
 def net_title(activation: str, features: int) -> str:
     return f"{ACTIVATION_NAMES.get(activation, activation)}, {features} features"
-
-
-def save(figure: Figure, path: Path, suffix: str) -> None:
-    figure.savefig(path, format=suffix, metadata=NO_DATES[suffix], bbox_inches="tight")
 
 
 def mark(figure: Figure, watermark: str) -> None:

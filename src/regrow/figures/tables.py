@@ -46,9 +46,9 @@ def _for_readers(table: pd.DataFrame) -> pd.DataFrame:
             return str(value)
         return "" if np.isnan(value) else "diverged" if np.isinf(value) else pattern.format(value)
 
-    shown = table.map(show)
+    shown = table.reset_index(drop=True).map(show)
     for name in table.columns[table.columns.str.endswith("_step")]:  # In full, to be copied.
-        shown[name] = table[name].map("{:.6g}".format).replace("nan", "")
+        shown[name] = table[name].map("{:.6g}".format).replace("nan", "").values
     for name in table.columns[table.columns.str.endswith("_se")]:
         errors = shown.pop(name).replace("diverged", "")
         shown[name.removesuffix("_se")] += errors.where(errors == "", " ± " + errors)

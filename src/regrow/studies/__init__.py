@@ -1,1 +1,1 @@
-"""Tune, choose, evaluate: the one pipeline behind the thesis's chapters and users' own studies."""
+"""Tune, choose, evaluate, summarise, draw: one pipeline for tasks and for streams."""

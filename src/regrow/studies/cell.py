@@ -1,28 +1,36 @@
-"""A cell: one method on one net, with the grid of settings that tuning may choose from."""
+"""A cell: one method on one case (a net, or a stream), with the settings to choose from."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from regrow.discovery.learner import Learner
-from regrow.fields import as_list
-from regrow.settings import Settings
+from regrow.core.settings import Settings, as_list
 
+Block = dict[str, Any]  # Settings as a config gives them. A list in place of a value is an axis.
 Grid = dict[str, list[Any]]  # Keys are flat: "feature_step", "rule.name", "rule.strength".
-PLUGINS = ("activation", "method", "rule")
-# A study may also give `step`, for both layers, or `scaled_output_step`: the step times features.
-OUTPUT_STEP_KEYS = {"output_step", "scaled_output_step"}
+Point = dict[str, Any]  # One value for each key of a grid.
 
 
 class Cell(Settings):
     study: str
-    net: str
-    method: str
+    case: str
+    method: str  # Names its files.
+    label: str  # Names it in summaries.
     grid: Grid
-    tune_for: str = "final_error"
-    steps_from: "Cell | None" = None  # Its chosen steps fill in those that the grid lacks.
+    tune_for: str | None = None
+    chosen_by: "Cell | None" = None  # Whose sweep chooses among its settings, if not its own.
+    code: str = ""  # A digest of its defaults, and of the code that its settings name.
+
+    @property
+    def name(self) -> str:
+        return f"{self.case} {self.label}"
+
+    @property
+    def axes(self) -> Grid:
+        return {key: values for key, values in self.grid.items() if len(values) > 1}
 
     @property
     def shape(self) -> list[int]:
@@ -33,29 +41,39 @@ class Cell(Settings):
         return math.prod(self.shape)
 
     @property
-    def tuned(self) -> "Cell | None":
+    def swept(self) -> "Cell | None":
         """The cell whose sweep this one needs."""
-        return self if self.size > 1 else self.steps_from and self.steps_from.tuned
+        return (self.chosen_by or self) if self.axes else None
 
-    def point(self, index: int) -> dict[str, Any]:
+    def point(self, index: int) -> Point:
         places = np.unravel_index(index, self.shape)
         return {key: self.grid[key][place] for key, place in zip(self.grid, places, strict=True)}
 
+    def variations(self, numbers: bool) -> Iterator[Point]:
+        """The first point, then each other value of each axis; with `numbers`, those too."""
+        yield (first := self.point(0))
+        for key, values in self.axes.items():
+            yield from (first | {key: v} for v in values[1:] if numbers or not isinstance(v, float))
 
-def merge(*layers: dict[str, Any]) -> Grid:
-    """Flattens blocks of settings into one grid. Later layers win, however they give a step."""
+
+def flatten(block: Block, named: tuple[str, ...]) -> Grid:
+    """The values of the keys in `named` may be a bare name, in place of a block."""
     grid: Grid = {}
-    for layer in layers:
-        replaced = set(layer) | (OUTPUT_STEP_KEYS if OUTPUT_STEP_KEYS & set(layer) else set())
-        replaced |= {"feature_step", *OUTPUT_STEP_KEYS} if "step" in layer else set()
-        grid = {key: values for key, values in grid.items() if key.split(".")[0] not in replaced}
-        for key, value in layer.items():
-            if key in PLUGINS and value is not None:
-                fields = value if isinstance(value, dict) else {"name": value}
-                grid |= {f"{key}.{field}": _values(each) for field, each in fields.items()}
-            else:
-                grid[key] = _values(value)
+    for key, value in block.items():
+        fields = {"name": value} if key in named and not isinstance(value, dict | None) else value
+        if isinstance(fields, dict):
+            grid |= {f"{key}.{field}": _values(each) for field, each in fields.items()}
+        else:
+            grid[key] = _values(value)
     return dict(sorted(grid.items()))
+
+
+def nested(point: Point) -> Block:
+    block: Block = {}
+    for key, value in point.items():
+        outer, _, inner = key.partition(".")
+        block[outer] = block.get(outer, {}) | {inner: value} if inner else value
+    return block
 
 
 def _values(given: Any) -> list[Any]:
@@ -65,21 +83,8 @@ def _values(given: Any) -> list[Any]:
     return list(as_list(given))
 
 
-def build_learner(point: dict[str, Any]) -> Learner:
-    fields: dict[str, Any] = {}
-    for key, value in point.items():
-        plugin, _, field = key.partition(".")
-        if field:
-            fields.setdefault(plugin, {})[field] = value
-        else:
-            fields[key] = value
-    if OUTPUT_STEP_KEYS.issubset(fields):
-        raise ValueError("give output_step or scaled_output_step, not both")
-    if "scaled_output_step" in fields:
-        scaled, features = fields.pop("scaled_output_step"), fields.get("features")
-        if not isinstance(scaled, float) or scaled < 0:
-            raise ValueError(f"scaled_output_step must be a number of at least 0, not {scaled!r}")
-        fields["output_step"] = scaled / features if isinstance(features, float) and features else 0
-    if "step" in fields:
-        fields = dict.fromkeys(["feature_step", "output_step"], fields.pop("step")) | fields
-    return Learner.model_validate(fields)
+def word(value: Any) -> str:
+    """A setting as it appears in a name: 0.001, relu, 100x100."""
+    if isinstance(value, list | tuple):
+        return "x".join(map(word, value))
+    return f"{value:g}" if isinstance(value, float) else str(value).lower()

@@ -1,56 +1,73 @@
 """The jobs of the paper. A network is named by the set that seeds it, and grows on the other."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from regrow.config import Config
-from regrow.workflow.calls import call
+from regrow.workflow.config import Config
+from regrow.workflow.plan import Plan
+from regrow.workflow.record import Record
+
+PAPER = "reproductions.paper"
+OTHER = {"train": "test", "test": "train"}
 
 
-@dataclass(frozen=True)
 class PaperJobs:
-    config: Config
-    record: Path
-
-    @property
-    def networks(self) -> range:
-        return range(1, self.config.paper.networks + 1)
-
-    def queue_sizes(self, seeded_on: str) -> list[int]:
-        paper = self.config.paper
-        return paper.queue_sizes if seeded_on == "train" else [paper.swapped_queue_size]
+    def __init__(self, plan: Plan, config: Config, record: Record) -> None:
+        self.plan, self.config, self.paper = plan, config, config.paper
+        self.networks = range(1, config.paper.networks + 1)
+        self.recorded = _recorded_networks(config, record) if config.seeded_networks else None
+        # The source is not a setting: every copy that passes the checksum holds the same data.
+        where = {"source": config.cifar10, "downloads": plan.results / "downloads"}
+        plan.add("data.cifar10:cifar10", *(f"paper/cifar10/{s}.nc" for s in OTHER), paths=where)
+        plan.add("data.images:digits", *(f"paper/digits/{s}.nc" for s in OTHER))
+        for seeded_on in OTHER:
+            self._add_networks(seeded_on)
+        job: dict[str, Any] = {"trees": self.paper.trees, "seed": config.seed}
+        trees = [
+            plan.add(f"{PAPER}.trees:grow_trees", f"paper/trees/{n}.nc", shuffle=n, **job)
+            for n in range(self.paper.trees.shuffles)
+        ]
+        plan.add(f"{PAPER}.scoring:stack", "data/paper/trees.nc", inputs=trees, dim="shuffle")
 
     def data(self, split: str) -> Path:
-        return self.config.results_dir / "paper" / self.config.paper.dataset / f"{split}.nc"
+        return self.plan.results / f"paper/{self.paper.dataset}/{split}.nc"
 
-    def weights(self, seeded_on: str, network: int | str) -> Path:
-        if self.config.seeded_networks:
-            return self.record / f"paper/networks_{seeded_on}.nc"
-        return self.config.results_dir / f"paper/networks/{seeded_on}_{network}.nc"
+    def weights(self, seeded_on: str, networks: range) -> list[Path]:
+        if self.recorded:
+            return [self.recorded / f"paper/networks_{seeded_on}.nc"]
+        return [self.plan.results / f"paper/networks/{seeded_on}_{n}.nc" for n in networks]
 
-    def growing_inputs(self, seeded_on: str, network: str) -> list[Path]:
-        grown_on = "test" if seeded_on == "train" else "train"
-        return [self.weights(seeded_on, network), self.data(seeded_on), self.data(grown_on)]
+    def _add_networks(self, seeded_on: str) -> None:
+        plan, paper, histories = self.plan, self.paper, []
+        sets = [self.data(seeded_on), self.data(OTHER[seeded_on])]
+        sizes = {size: "all" if size in paper.readings_at else "main" for size in paper.queue_sizes}
+        sizes = sizes if seeded_on == "train" else {paper.swapped_queue_size: "basic"}
+        for network in self.networks:
+            name = f"{seeded_on}_{network}"
+            own = {"network": network, **self.config.model_dump(include={"seed", "device"})}
+            seeding = own | {"inputs": sets[:1], "seeding": paper.seeding}
+            plan.add(f"{PAPER}.networks:seed_network", f"paper/networks/{name}.nc", **seeding)
+            inputs = self.weights(seeded_on, range(network, network + 1)) + sets
+            for size, arms in sizes.items():
+                growing = own | dict(inputs=inputs, shared=paper.rule, queue_size=size, arms=arms)
+                path = f"paper/histories/{name}_{size}.nc"
+                histories.append(plan.add(f"{PAPER}.experiments:grow_network", path, **growing))
+        weights = {"inputs": self.weights(seeded_on, self.networks), "dim": "network"}
+        plan.add(f"{PAPER}.scoring:stack", f"data/paper/networks_{seeded_on}.nc", **weights)
+        path = f"data/paper/growing_{seeded_on}.nc"
+        plan.add(f"{PAPER}.scoring:summarise_growing", path, inputs=histories)
 
-    def seed(self, network: int) -> str:
-        return self._on_device("seeding:seed_network", network, seeding=self.config.paper.seeding)
 
-    def grow(self, seeded_on: str, network: int, queue_size: int) -> str:
-        paper = self.config.paper
-        arms = "all" if queue_size in paper.readings_at else "main"
-        return self._on_device(
-            "experiments:grow_network",
-            network,
-            shared=paper.rule,
-            queue_size=queue_size,
-            arms=arms if seeded_on == "train" else "basic",
+def _recorded_networks(config: Config, record: Record) -> Path:
+    recorded = record.parts["paper"].config if "paper" in record.parts else {}
+    wanted = config.paper.model_dump(mode="json")
+    if (
+        recorded.get("seed") != config.seed
+        or any(recorded["paper"][key] != wanted[key] for key in ("dataset", "seeding"))
+        or recorded["paper"]["networks"] < wanted["networks"]
+    ):
+        raise ValueError(
+            "seeded_networks: the record has no networks for this seed, paper.dataset, "
+            "paper.seeding and paper.networks; set it to false to seed them"
         )
-
-    def _on_device(self, function: str, network: int, **settings: Any) -> str:
-        shared = self.config.model_dump(include={"seed", "device"}) | settings
-        return call(f"regrow.feedback.{function}", network=network, **shared)
-
-    def grow_trees(self, shuffle: int) -> str:
-        trees, seed = self.config.paper.trees, self.config.seed
-        return call("regrow.feedback.trees:grow_trees", trees=trees, shuffle=shuffle, seed=seed)
+    return record.folders["paper"]

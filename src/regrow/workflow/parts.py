@@ -1,62 +1,21 @@
-"""A part is what is drawn, exported and published as one: the thesis, the paper, or a study."""
+"""The parts that a config gives, and whether each is the one in the record."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from regrow.config import Config
-from regrow.figures import catalogue
-from regrow.settings import Settings
-from regrow.studies.study import THESIS, Study
-from regrow.workflow.calls import file_digest
-from regrow.workflow.stream_jobs import data_digest
-
-
-class Part(Settings):
-    """The record keeps one of these, as JSON, beside each part's summaries."""
-
-    name: str
-    kind: Literal["thesis", "runner_up", "paper", "claims", "study", "streams"]
-    config: dict[str, Any]  # All of the config that its numbers depend on.
-    digests: dict[str, str] = {}  # Of the user's files that they depend on.
-
-    @property
-    def summaries(self) -> list[str]:
-        """Paths inside a folder of data."""
-        chapters = [
-            f"{a}/{b}" for a in ("diversity", "thesis") for b in ("sweep", "runs", "curves")
-        ]
-        by_set = [f"paper/{a}_{b}" for a in ("growing", "networks") for b in ("train", "test")]
-        names = {
-            "thesis": chapters,
-            "runner_up": ["runner_up/runs"],
-            "paper": [*by_set, "paper/trees"],
-            "claims": [],
-            "study": [f"{self.name}/sweep", f"{self.name}/runs"],
-            "streams": [f"{self.name}/streams"],
-        }
-        return [f"{name}.nc" for name in names[self.kind]]
-
-    def files(self, formats: Sequence[str]) -> dict[str, catalogue.Item]:
-        """Paths inside a folder of figures."""
-        return {
-            f"{item.path.format(study=self.name)}.{suffix}": item
-            for item in catalogue.ITEMS[self.kind]
-            for suffix in item.suffixes or formats
-        }
-
-    @property
-    def needs_cifar10(self) -> bool:
-        return self.config.get("paper", {}).get("dataset") == "cifar10"
-
-    @property
-    def drawing_function(self) -> str:
-        return f"regrow.figures.{self.kind}:draw"
+from regrow.core.code import EVERYTHING, code_digest
+from regrow.core.digests import digest
+from regrow.studies.tasks.study import TaskStudy
+from regrow.workflow.config import Config, read_config
+from regrow.workflow.job import content_digest
+from regrow.workflow.record import Part, Record
 
 
 def parts_of(config: Config) -> dict[str, Part]:
+    """Without their digests, which may take a while."""
+
     def dump(*keys: str) -> dict[str, Any]:
         return to_jsonable_python({key: getattr(config, key) for key in ("seed", *keys)})
 
@@ -68,19 +27,45 @@ def parts_of(config: Config) -> dict[str, Part]:
         Part(name="claims", kind="claims", config=thesis | paper),
     ]
     for study in config.studies:
-        own = {"studies": [to_jsonable_python(study)]}
-        if isinstance(study, Study):
-            borrows = any(arm.steps_from == THESIS for arm in study.methods)
-            digests = {"definitions": file_digest(study.definitions)}
-            own |= thesis if borrows else dump()
+        own: dict[str, Any] = {"name": study.name, "kind": study.kind}
+        if isinstance(study, TaskStudy):
+            shared = thesis if study.borrows else dump()
         else:
-            digests = {"data": data_digest(study), "model": file_digest(study.model_file)}
-            own |= paper if study.data == "paper" else dump("device")
-        digests = {name: digest for name, digest in digests.items() if digest}
-        parts.append(Part(name=study.name, kind=study.kind, config=own, digests=digests))
+            shared = paper if study.data == "paper" else dump("device")
+            own["is_tuned"] = any(cell.axes for cell in config.cells(study.name))
+        parts.append(Part(**own, config=shared | {"studies": [to_jsonable_python(study)]}))
     return {part.name: part for part in parts}
 
 
-def read_parts(record: Path) -> dict[str, Part]:
-    parts = (Part.model_validate_json(path.read_bytes()) for path in sorted(record.glob("*.json")))
-    return {part.name: part for part in parts}
+def with_digests(part: Part, config: Config, record: Record) -> Part:
+    if "studies" not in part.config:
+        return part
+    study = config.all_studies[part.name]
+    code = [f"{study.definitions}:{EVERYTHING}"] * bool(study.definitions) + study.model_code
+    if isinstance(study, TaskStudy):
+        data = record.summaries(study.against or "")
+    else:
+        data = [study.data] if isinstance(study.data, Path) else []
+    found = {"code": list(map(code_digest, code)), "data": list(map(content_digest, data))}
+    return part.model_copy(update={"digests": {key: digest(v) for key, v in found.items() if v}})
+
+
+def is_recorded(part: Part, config: Config, record: Record) -> bool:
+    """Whether the record has these settings and data, however they were spelled."""
+    recorded = record.parts.get(part.name)
+    if not recorded or recorded.config | {"studies": []} != part.config | {"studies": []}:
+        return False
+    if "studies" not in part.config:
+        return True
+    try:
+        theirs = read_config(recorded.config, record)
+    except ValueError:  # Such as a file that is no longer there.
+        return False
+    is_alike = _meaning(theirs, part.name) == _meaning(config, part.name)
+    return is_alike and with_digests(part, config, record).digests == recorded.digests
+
+
+def _meaning(config: Config, name: str) -> Any:
+    spelled = {"definitions", "nets", "grid", "methods", "strategies"}
+    cells = [(c.name, c.code, c.tune_for, c.swept and c.swept.name) for c in config.cells(name)]
+    return config.all_studies[name].model_dump(exclude=spelled), cells

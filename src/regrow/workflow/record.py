@@ -1,49 +1,94 @@
-"""Writes the record, and redraws from it."""
+"""The record: the summaries behind the tracked figures, with the settings of each part."""
 
-import pkgutil
+import ctypes
 import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, Literal
 
-from regrow import store
-from regrow.workflow.parts import Part, read_parts
-
-
-def copy_files(*, inputs: list[Path], outputs: list[Path]) -> None:
-    for source, target in zip(inputs, outputs, strict=True):
-        with store.atomic(target) as partial:
-            shutil.copyfile(source, partial)
+from regrow.core.settings import Settings
+from regrow.workflow.catalogue import DRAWN, Item
 
 
-def publish(
-    *, parts: list[Part], data: Path, figures: Path, formats: list[str], watermark: str | None
-) -> None:
-    record, names = figures / "data", [name for part in parts for name in part.summaries]
-    copy_files(inputs=[data / name for name in names], outputs=[record / name for name in names])
-    if "runner_up/runs.nc" in names:  # Says which results of the thesis it is to be set against.
-        runner_up = store.load(record / "runner_up/runs.nc")
-        thesis = store.attributes(record / "thesis/runs.nc")["digest"]
-        store.save(runner_up.assign_attrs(thesis_digest=thesis), record / "runner_up/runs.nc")
-    for part in parts:
-        with store.atomic(record / f"{part.name}.json") as partial:
-            partial.write_text(part.model_dump_json(indent=1) + "\n", encoding="utf-8")
-    redraw(record=record, figures=figures, formats=formats, watermark=watermark)
+class Part(Settings):
+    """What is drawn, exported and published as one: the thesis, the paper, or a study."""
+
+    name: str
+    kind: Literal["thesis", "runner_up", "paper", "claims", "study", "streams"]
+    config: dict[str, Any]  # All of the config that its numbers depend on.
+    digests: dict[str, str] = {}  # Of the user's files that they depend on.
+    is_tuned: bool = False  # Whether a study of streams has a sweep.
+
+    @property
+    def summaries(self) -> list[str]:
+        """Paths inside a folder of data."""
+        chapters = [
+            f"{a}/{b}" for a in ("diversity", "thesis") for b in ("sweep", "runs", "curves")
+        ]
+        by_set = [f"paper/{a}_{b}" for a in ("growing", "networks") for b in ("train", "test")]
+        names = {
+            "thesis": chapters,
+            "runner_up": ["runner_up/runs"],
+            "paper": [*by_set, "paper/trees"],
+            "claims": [],
+            "study": [f"{self.name}/sweep", f"{self.name}/runs"],
+            "streams": [f"{self.name}/sweep"] * self.is_tuned + [f"{self.name}/streams"],
+        }
+        return [f"{name}.nc" for name in names[self.kind]]
+
+    def files(self, formats: Sequence[str]) -> dict[str, Item]:
+        """Paths inside a folder of figures."""
+        return {
+            f"{item.path.format(study=self.name)}.{suffix}": item
+            for item in DRAWN[self.kind][1]
+            for suffix in item.suffixes or formats
+        }
+
+    @property
+    def needs_cifar10(self) -> bool:
+        return self.config.get("paper", {}).get("dataset") == "cifar10"
 
 
-def redraw(*, record: Path, figures: Path, formats: list[str], watermark: str | None) -> None:
-    parts = read_parts(record)
-    if not parts:
-        raise ValueError(f"there is no record in {record}: run the target publish first")
-    sources = {name: part.summaries for name, part in parts.items()}
-    if {"thesis", "paper"} <= parts.keys():
-        config = parts["thesis"].config | parts["paper"].config
-        parts["claims"] = Part(name="claims", kind="claims", config=config)
-        sources["claims"] = sources["thesis"] + sources["paper"]
-    for name, part in parts.items():
-        if files := part.files(formats):
-            pkgutil.resolve_name(part.drawing_function)(
-                inputs=[record / summary for summary in sources[name]],
-                outputs=[figures / file for file in files],
-                config=part.config,
-                watermark=watermark,
-                **({"record": record} if name == "claims" and "runner_up" in parts else {}),
-            )
+class Record:
+    """Of one folder or several. Each part is taken from the first that has it."""
+
+    def __init__(self, *folders: Path) -> None:
+        self.parts: dict[str, Part] = {}
+        self.folders: dict[str, Path] = {}
+        for folder in folders:
+            if not folder.exists() and _aside(folder, "old").exists():  # See `replacing`.
+                _aside(folder, "old").rename(folder)
+            for path in sorted(folder.glob("*.json")):
+                part = Part.model_validate_json(path.read_bytes())
+                self.parts.setdefault(part.name, part)
+                self.folders.setdefault(part.name, folder)
+
+    def summaries(self, *names: str) -> list[Path]:
+        parts = [self.parts[name] for name in names if name in self.parts]
+        return [self.folders[part.name] / file for part in parts for file in part.summaries]
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """Yields a copy to change, which then takes the folder's place in one step."""
+    folder = folder.resolve()
+    new, old = _aside(folder, "new"), _aside(folder, "old")
+    for left_by_a_kill in (new, old):
+        shutil.rmtree(left_by_a_kill, ignore_errors=True)
+    try:
+        shutil.copytree(folder, new) if folder.exists() else new.mkdir(parents=True)
+        yield new
+        swap = getattr(ctypes.CDLL(None), "renameat2", lambda *_: -1)
+        if swap(-100, bytes(new), -100, bytes(folder), 2):  # AT_FDCWD and RENAME_EXCHANGE.
+            # Not every file system can. A kill between these two is undone by the next `Record`.
+            if folder.exists():
+                folder.rename(old)
+            new.rename(folder)
+    finally:
+        for spare in (new, old) if folder.exists() else (new,):
+            shutil.rmtree(spare, ignore_errors=True)
+
+
+def _aside(folder: Path, what: str) -> Path:
+    return folder.resolve().with_name(f".{folder.resolve().name}.{what}.partial")

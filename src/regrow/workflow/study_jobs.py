@@ -1,154 +1,180 @@
-"""Splits a study into jobs. No split changes a result; it only decides who waits for whom."""
+"""Splits a study into jobs. No split changes a result, and no two methods share a file."""
 
-import math
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from regrow.discovery.layout import Layout
-from regrow.discovery.learner import Learner
-from regrow.studies.cell import Cell, build_learner
-from regrow.studies.study import THESIS, Study
-from regrow.workflow.calls import call, file_digest
+from regrow.studies.cell import Cell
+from regrow.studies.study import Experiment
+from regrow.studies.tasks.study import LENDER, TaskStudy
+from regrow.workflow.config import Config
+from regrow.workflow.paper_jobs import PaperJobs
+from regrow.workflow.plan import Plan
+from regrow.workflow.record import Record
 
-# Work is counted in updates of one feature. This much takes about ten seconds, which is worth a
-# job's start-up, and splits the thesis widely enough for 64 cores.
-JOB_WORK = 4 * 10**10
 CELLS_IN_A_JOB = 64
+VALUES_AT_ONCE = 10**7  # Keeps a large sweep's memory flat.
 
 
-@dataclass(frozen=True)
+class Jobs:
+    """All of a config's."""
+
+    def __init__(self, config: Config, record: Record) -> None:
+        self.config, self.record, self.plan = config, record, Plan(config.results_dir)
+        self.paper = PaperJobs(self.plan, config, record)
+        self.studies: dict[str, StudyJobs] = {}
+        for name, study in config.all_studies.items():
+            self.studies[name] = (TaskJobs if study.kind == "study" else StreamJobs)(study, self)
+            self.studies[name].add()
+
+
 class StudyJobs:
-    study: Study
-    cells: list[Cell]
-    seed: int
-    results: Path
-    thesis: "StudyJobs | None" = None
+    """The pipeline. A subclass says what its runs need, and how they are summarised."""
 
-    @cached_property
-    def borrowed(self) -> list[str]:
-        """The cells that would repeat the thesis's runs exactly, and so use its files."""
-        shape = {"task", "runs", "rank"}
-        if not self.thesis or self.study.curves:
-            return []
-        if self.study.model_dump(include=shape) != self.thesis.study.model_dump(include=shape):
-            return []
-        theirs = {f"{cell.net} {cell.method}@{THESIS}": cell for cell in self.thesis.cells}
-        return [
-            name
-            for cell in self.cells
-            if (name := f"{cell.net} {cell.method}") in theirs
-            and _apart_from_tuned_steps(cell) == _apart_from_tuned_steps(theirs[name])
+    folder: str
+
+    def __init__(self, study: Any, jobs: Jobs) -> None:
+        self.study, self.name, self.jobs, self.plan = study, study.name, jobs, jobs.plan
+        self.cells = jobs.config.cells(study.name)
+        self.sweeps: dict[str, Path] = {}  # By the cell's name.
+        self.runs: dict[str, list[Path]] = defaultdict(list)
+
+    def add(self) -> None:
+        raise NotImplementedError
+
+    def inputs(self, runs: range, tuning: bool) -> list[Path]:
+        return []
+
+    def experiment(self, tuning: bool = False) -> Experiment:
+        return self.study.experiment(self.jobs.config.seed, tuning, self.jobs.config.device)
+
+    def tune(self, runs: range, recorded: list[Path], **more: Any) -> None:
+        experiment, budget = self.experiment(tuning=True), self.study.tuning.budget
+
+        def work(cell: Cell) -> float:
+            return min(cell.size, budget or cell.size) * len(runs) * experiment.work(cell)
+
+        own = [cell for cell in self.cells if cell.swept is cell and cell.study == self.name]
+        for shard, cells in _shards(own, work):
+            job = self._running(experiment, cells, runs) | more | {"budget": budget}
+            name, inputs = f"sweeps/{self.name}/{shard}.nc", self.inputs(runs, tuning=True)
+            path = self.plan.add("studies.tuning:tune", name, inputs=inputs, **job)
+            self.sweeps |= {cell.name: path for cell in cells}
+        cases = {experiment.dims[1]: sorted({cell.case for cell in self.cells})}
+        name, sweeps = f"data/{self.name}/sweep.nc", recorded + sorted({*self.sweeps.values()})
+        self.plan.add("studies.tuning:gather_sweeps", name, inputs=sweeps, cases=cases)
+
+    def evaluate(self, all_cells: list[Cell], runs: range) -> None:
+        experiment, studies = self.experiment(), self.jobs.studies
+        for shard, cells in _shards(all_cells, lambda cell: len(runs) * experiment.work(cell)):
+            swept = [cell.swept for cell in cells if cell.swept]
+            sweeps = sorted({studies[cell.study].sweeps[cell.name] for cell in swept})
+            choice = {"sweeps": len(sweeps), "rank": self.study.rank} if sweeps else {}
+            # Runs go in whole vectors, at least two to a job. A remnant is not worth a job.
+            vector = experiment.runs_at_once
+            size = vector * max(2, round(1 / (vector * sum(map(experiment.work, cells)))))
+            starts = range(0, size * max(1, round(len(runs) / size)), size)
+            for start in starts:
+                part = runs[start : None if start == starts[-1] else start + size]
+                job = self._running(experiment, cells, part) | choice
+                name = f"{self.folder}/{self.name}/{shard}{f'_{part[0]}' * ('/' in shard)}.nc"
+                inputs = sweeps + self.inputs(part, tuning=False)
+                path = self.plan.add("studies.evaluation:evaluate", name, inputs=inputs, **job)
+                for cell in cells:
+                    self.runs[cell.name].append(path)
+
+    def _running(self, experiment: Experiment, cells: list[Cell], runs: range) -> dict[str, Any]:
+        code = [
+            f"{type(experiment).__module__}:{type(experiment).__name__}",
+            *self.study.model_code,
         ]
+        settings = {"experiment": experiment, "cells": cells, "runs": (runs.start, runs.stop)}
+        return settings | {"also_runs": code, "definitions": self.study.definitions}
 
-    @cached_property
-    def tuning_shards(self) -> dict[str, list[Cell]]:
-        tuning = self.study.tuning
-        cells = [cell for cell in self.cells if cell.size > 1 and cell.study == self.study.name]
-        settings = sum(
-            min(cell.size, tuning.budget or cell.size) * _features(cell) for cell in cells
-        )
-        work = settings * tuning.runs * tuning.subtasks * self.study.task.length
-        if work < JOB_WORK / 4 and 0 < len(cells) <= CELLS_IN_A_JOB:
-            return {"all": cells}
-        return {f"{cell.net}/{cell.method}": [cell] for cell in cells}
-
-    @cached_property
-    def run_shards(self) -> dict[str, tuple[list[Cell], tuple[int, int]]]:
-        runs, samples = self.study.runs, self.study.task.subtasks * self.study.task.length
-        own = [cell for cell in self.cells if f"{cell.net} {cell.method}" not in self.borrowed]
-        work = sum(map(_features, own)) * runs * samples
-        if work < JOB_WORK / 4 and 0 < len(own) <= CELLS_IN_A_JOB:
-            return {"all": (own, (0, runs))}
-        groups = defaultdict(list)
-        for cell in own:
-            groups[cell.net, _kernel(cell)].append(cell)
-        shards = {}
-        for cells in groups.values():
-            blocks = max(2, round(JOB_WORK / (Layout.lanes * _features(cells[0]) * samples)))
-            size = max(1, blocks * Layout.lanes // len(cells))
-            size = runs if runs <= 2 * size else size  # A remnant is not worth a job.
-            for first in range(0, runs, size):
-                name = f"{cells[0].net}/{cells[0].method}_{first}"
-                shards[name] = cells, (first, min(first + size, runs))
-        return shards
-
-    @property
-    def sweeps(self) -> list[Path]:
-        return [self._file("sweeps", shard) for shard in self.tuning_shards]
-
-    @property
-    def runs(self) -> list[Path]:
-        files = [self._file("runs", shard) for shard in self.run_shards]
-        if self.thesis:
-            for shard, (cells, _) in self.thesis.run_shards.items():
-                if any(f"{cell.net} {cell.method}@{THESIS}" in self.borrowed for cell in cells):
-                    files.append(self.thesis._file("runs", shard))
-        return files
-
-    def sweeps_for(self, shard: str, studies: dict[str, "StudyJobs"]) -> list[Path]:
-        needed = filter(None, (cell.tuned for cell in self.run_shards[shard][0]))
-        return sorted({studies[cell.study]._sweep_of(cell) for cell in needed})
-
-    def _sweep_of(self, cell: Cell) -> Path:
-        shard = "all" if "all" in self.tuning_shards else f"{cell.net}/{cell.method}"
-        return self._file("sweeps", shard)
-
-    def _file(self, folder: str, shard: str) -> Path:
-        return self.results / folder / self.study.name / f"{shard}.nc"
-
-    def tune(self, shard: str) -> str:
-        study, cells = self.study, self.tuning_shards[shard]
-        return self._simulating(
-            "tuning:tune", cells=cells, task=study.tuning_task, tuning=study.tuning
-        )
-
-    def evaluate(self, shard: str) -> str:
-        cells, runs = self.run_shards[shard]
-        shared = self.study.model_dump(include={"task", "rank", "curves", "curve_bin"})
-        return self._simulating("evaluation:evaluate", cells=cells, runs=runs, **shared)
-
-    def _simulating(self, step: str, **settings: object) -> str:
-        file = self.study.definitions
-        function = f"regrow.studies.{step}"
-        return call(
-            function, digests=[file_digest(file)], definitions=file, seed=self.seed, **settings
-        )
-
-    def summarise_runs(self) -> str:
-        return self._summarising(
-            "summarise_runs", late_from=self.study.first_late_subtask, borrowed=self.borrowed
-        )
-
-    def summarise_curves(self) -> str:
-        return self._summarising("summarise_curves")
-
-    def _summarising(self, step: str, **settings: Any) -> str:
-        return call(
-            f"regrow.studies.summary:{step}",
-            nets=list(self.study.named_nets),
-            methods=[arm.label for arm in self.study.methods],
-            block=self.study.block_size,
-            **settings,
-        )
+    def summarise(self, function: str, name: str, twins: dict[str, Cell], **job: Any) -> None:
+        inputs, labels = [], defaultdict[str, Any](dict)
+        for cell in self.cells:
+            owner = self.jobs.studies[LENDER] if cell.name in twins else self
+            stored = twins.get(cell.name, cell)
+            inputs += owner.runs[stored.name]
+            labels[stored.study][stored.name] = cell.label
+        cases, methods = zip(*((cell.case, cell.label) for cell in self.cells), strict=True)
+        order = {self.experiment().dims[1]: _unique(cases), "algorithm": _unique(methods)}
+        job |= {"inputs": _unique(inputs), "labels": labels, "order": order}
+        folders = ("sweeps", self.folder, "own_data", "data") if name != "curves" else ()
+        owns = [self.plan.results / folder / self.name for folder in folders]
+        self.plan.add(f"studies.{function}", f"data/{self.name}/{name}.nc", owns=owns, **job)
 
 
-def _apart_from_tuned_steps(cell: Cell) -> Learner:
-    point = cell.point(0)
-    own = {key: value for key, value in point.items() if cell.steps_from or "step" not in key}
-    return build_learner({"step": math.pi} | own)  # Any step that nobody would give.
+class TaskJobs(StudyJobs):
+    study: TaskStudy
+    folder = "runs"
+
+    def add(self) -> None:
+        study, twins = self.study, self._twins()
+        recorded = self.jobs.record.summaries(study.against or "")  # A sweep, then runs.
+        at_once = VALUES_AT_ONCE // (study.tuning.runs * study.tuning.subtasks)
+        self.tune(range(study.tuning.runs), recorded[:1], at_once=at_once)
+        self.evaluate([cell for cell in self.cells if cell.name not in twins], range(study.runs))
+        job: dict[str, Any] = study.summary | {"is_detailed": bool(study.curves)}
+        job |= {"reads": recorded[1:], "paths": {"rivals": recorded[1]}} if recorded else {}
+        self.summarise("tasks.summary:summarise_runs", "runs", twins, **job)
+        if study.curves:
+            self.summarise("tasks.summary:summarise_curves", "curves", twins, block=job["block"])
+
+    def _twins(self) -> dict[str, Cell]:
+        """The lender's cells whose runs some of this study's would repeat exactly."""
+        if not self.study.borrows or self.study.curves:
+            return {}
+        lender, shape = self.jobs.studies[LENDER], {"task", "runs", "rank"}
+        if self.study.model_dump(include=shape) != lender.study.model_dump(include=shape):
+            return {}
+        by_code = {(cell.case, cell.code): cell for cell in lender.cells}
+        pairs = ((cell, by_code.get((cell.case, cell.code))) for cell in self.cells)
+        return {cell.name: twin for cell, twin in pairs if twin and twin.swept == cell.swept}
 
 
-def _features(cell: Cell) -> float:
-    return max(cell.grid["features"])
+class StreamJobs(StudyJobs):
+    folder = "streams"
+
+    def add(self) -> None:
+        is_own = self.study.data != "paper"
+        runs = range(1, self.study.repeats + 1) if is_own else self.jobs.paper.networks
+        if any(cell.axes for cell in self.cells):
+            self.tune(runs[: self.study.tuning.runs], [])
+        self.evaluate(self.cells, runs)
+        self.summarise("streams.summary:summarise_streams", "streams", {})
+
+    def inputs(self, runs: range, tuning: bool) -> list[Path]:
+        study, paper, folder = self.study, self.jobs.paper, f"own_data/{self.name}"
+        if study.data == "paper":  # Tuning has the swapped sets.
+            seeded_on, grown_on = ("test", "train") if tuning else ("train", "test")
+            return [paper.data(grown_on), *paper.weights(seeded_on, runs)]
+        keys = {"label_column", "delay_column", "ignore_columns", "shuffle"}
+        reader = "own_table:read_table" if study.is_table else "own_images:read_images"
+        job = study.model_dump(include=keys if study.is_table else {"image_size"})
+        job |= {"reads": [study.data], "paths": {"data": study.data}}
+        paths = [self.plan.add(f"data.{reader}", f"{folder}/samples.nc", **job)]
+        job = dict(inputs=paths[:], experiment=self.experiment(tuning), also_runs=study.model_code)
+        for run in runs:
+            name = f"{folder}/{'tuning' if tuning else 'evaluation'}_{run}.nc"
+            paths += [
+                self.plan.add("studies.streams.experiment:seed_model", name, network=run, **job)
+            ]
+        return paths
 
 
-def _kernel(cell: Cell) -> tuple[object, ...]:
-    """Cells that agree in this can fill the lanes of one block."""
-    rule, tester = (
-        str(cell.grid.get(f"{kind}.name", [""])[0]).lower() for kind in ("rule", "method")
-    )
-    is_frozen = cell.grid.get("feature_step") == [0]
-    return is_frozen, rule, "" if tester in ("rgt", "prr") else tester
+def _shards(cells: list[Cell], work: Callable[[Cell], float]) -> Iterator[tuple[str, list[Cell]]]:
+    """A file for each method; or, if that is much work, for each method and case."""
+    for method in _unique(cell.method for cell in cells):
+        own = [cell for cell in cells if cell.method == method]
+        if sum(map(work, own)) < 0.5 and len(own) <= CELLS_IN_A_JOB:
+            yield method, own
+        else:
+            for case in _unique(cell.case for cell in own):
+                yield f"{case}/{method}", [cell for cell in own if cell.case == case]
+
+
+def _unique(values: Any) -> list[Any]:
+    return list(dict.fromkeys(values))

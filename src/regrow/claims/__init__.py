@@ -1,1 +1,0 @@
-"""Each published claim as a predicate over results. Nothing here simulates."""

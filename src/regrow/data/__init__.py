@@ -1,0 +1,1 @@
+"""Data sets and users' files in, arrays out. Nothing here learns."""

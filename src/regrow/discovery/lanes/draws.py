@@ -1,0 +1,32 @@
+"""Random numbers as hashes of a counter, so they have no state and vectorise.
+
+Keys, counters and bits are uint32: in NumPy's arrays, or in the kernel's values.
+"""
+
+from typing import Any
+
+import numpy as np
+
+
+def evenly_spread(counter: Any) -> Any:
+    """Multiples of the golden ratio."""
+    return counter * 0x9E3779B9
+
+
+def draw_bits(key: Any, counter: Any) -> Any:
+    """32 random bits, by the mixing constants of MurmurHash3."""
+    bits = key + evenly_spread(counter)
+    bits = (bits ^ (bits >> 16)) * 0x85EBCA6B
+    bits = (bits ^ (bits >> 13)) * 0xC2B2AE35
+    return bits ^ (bits >> 16)
+
+
+def uniform(bits: Any) -> Any:
+    return (bits >> 8).view(np.int32).astype(np.float32) * 2**-24
+
+
+def normal(bits: Any) -> Any:
+    """Box and Muller's transform, in float64 so that C libraries agree after rounding."""
+    radius = np.sqrt(-2 * np.log((bits.astype(np.float64) + 1) / 2**32))
+    angle = draw_bits(bits, 1).astype(np.float64) * (2 * np.pi / 2**32)
+    return (radius * np.cos(angle)).astype(np.float32)

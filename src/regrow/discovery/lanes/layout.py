@@ -1,0 +1,71 @@
+"""What is fixed when a kernel is compiled, and the records in which it keeps its numbers."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regrow.discovery.programs import Program
+
+LANES = 16  # One 512-bit vector; with two, 40 features outgrow the L1 cache.
+
+
+class Layout(NamedTuple):
+    inputs: int
+    takes_codes: bool  # Whether an input comes as the bits of one integer.
+    hidden_bias: bool  # Kept as the weight of one more input, which is always 1.
+    learns_features: bool
+    activation: Program
+    rule: Program
+    tester: Program
+    lanes: int = LANES
+
+    @property
+    def fan_in(self) -> int:
+        return self.inputs + self.hidden_bias
+
+    @property
+    def keeps_initial(self) -> bool:
+        return "weight.initial" in self.rule.reads
+
+    @property
+    def unit(self) -> np.dtype:
+        """A feature. The output bias is kept as the outgoing weight of a last, empty one."""
+        weights = "f4", (self.fan_in + 1, self.lanes)  # The incoming ones, then the outgoing one.
+        return np.dtype(
+            [
+                ("weights", *weights),
+                *[("initial", *weights)] * self.keeps_initial,
+                # Birth is in steps since the current batch of samples began.
+                *self._rows(["activity", "slope", "birth"]),
+                *self._rows(["score"] * bool(self.tester.hooks)),
+                ("traces", self._rows(self.tester.feature_traces)),
+            ]
+        )
+
+    @property
+    def net(self) -> np.dtype:
+        """What belongs to a learner as a whole."""
+        return np.dtype(
+            [
+                *self._rows(["features", "feature_step", "output_step", "weight_scale"]),
+                *self._rows(["is_uniform", "is_tested", "prediction", "mature"]),
+                *self._rows(["wanted", "total_score", "least_score", "worst"]),
+                ("coming", "f4", (self.fan_in, self.lanes)),  # The input that was last predicted.
+                *[
+                    (name, self._rows(getattr(self, name).settings))
+                    for name in ("activation", "rule", "tester")
+                ],
+                ("rule_traces", self._rows(self.rule.net_traces)),
+                ("tester_traces", self._rows(self.tester.net_traces)),
+                *self._rows(["key"], "u4"),
+                # Due are the replacements owed: less than 1 between steps.
+                *self._rows(["due", "replaced", "error_sum"], "f8"),
+                ("clock", "i8"),  # Samples before the current batch.
+                ("noise_period", "i8"),
+            ]
+        )
+
+    def _rows(self, names: Sequence[str], kind: str = "f4") -> list[Any]:
+        """A row holds a number for each lane."""
+        return [(name, kind, (self.lanes,)) for name in names]

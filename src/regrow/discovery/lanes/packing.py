@@ -1,0 +1,40 @@
+"""Sorts learners and their runs into blocks that fill the lanes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from regrow.discovery.lanes.layout import LANES, Layout
+from regrow.discovery.learner import Learner
+from regrow.discovery.programs import Program, program_of
+from regrow.discovery.tasks.streams import Streams
+
+WORTH_A_KERNEL = (
+    10**8
+)  # Updates of one feature. Beside fewer, compiling another is the larger cost.
+
+Member = tuple[int, Learner, int]  # A learner's place in the result, the learner, a run's place.
+
+
+def pack(
+    streams: Streams, learners: list[Learner], runs: int
+) -> Iterator[tuple[Layout, list[Member]]]:
+    """Learners that need the same compiled code share blocks, whatever their numbers."""
+    groups: dict[tuple[Layout, int], list[tuple[int, Learner]]] = defaultdict(list)
+    for row, learner in enumerate(learners):
+        inputs = streams.task.inputs, bool(streams.bit_task), learner.hidden_bias
+        activation, rule, tester = map(program_of, learner.plugins.values())
+        layout = Layout(*inputs, learner.feature_step > 0, activation, rule, tester)
+        groups[layout, learner.features].append((row, learner))
+    for layout, features in list(groups):  # Those with no tester can ride with a tester's.
+        plain = layout._replace(tester=Program()), features
+        if layout.tester.hooks and plain in groups:
+            spare = sum(-len(groups[each]) * runs % LANES for each in (plain, (layout, features)))
+            if spare >= LANES:
+                groups[layout, features] += groups.pop(plain)
+    for (layout, features), group in groups.items():
+        members = [(row, learner, run) for run in range(runs) for row, learner in group]
+        may_narrow = len(members) < LANES or features * streams.lengths.sum() > WORTH_A_KERNEL
+        for first in range(0, len(members), LANES):
+            block = members[first : first + LANES]
+            is_half = may_narrow and len(block) <= LANES // 2
+            yield layout._replace(lanes=LANES // 2) if is_half else layout, block

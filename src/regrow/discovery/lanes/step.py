@@ -1,0 +1,237 @@
+"""The learning step, from a batch of samples to updated weights, in the order that it happens.
+
+This code is run once, and what it does to its values becomes the kernel (see `vectors`). A value
+holds a number for each learner. No operation mixes them, so a learner's bits depend neither on its
+neighbours nor on the CPU.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from regrow.discovery.definitions import Feature, Net, Weight
+from regrow.discovery.lanes.draws import draw_bits, evenly_spread, normal, uniform
+from regrow.discovery.lanes.layout import Layout
+from regrow.discovery.lanes.vectors import Code, Memory
+
+LAG = 4  # A feature's activation waits this many features, so the CPU need not wait for its input.
+TINY = 1e-25  # Smaller numbers become 0, before they decay into slow denormals.
+
+
+def learn(code: Code, layout: Layout, nets: Memory, **arrays: Memory) -> None:
+    with code.in_registers(nets) as net:
+        Learning(code, layout, net, **arrays).batch()
+
+
+class Learning:
+    """`block` says what the arrays hold, and `layout` what a `unit` and the `net` do."""
+
+    def __init__(self, code: Code, layout: Layout, net: Any, units: Memory, **arrays: Any) -> None:
+        self.code, self.layout, self.net, self.units, self.arrays = code, layout, net, units, arrays
+        self.features, self.outgoing = code.length(units) - 1, layout.fan_in
+        self.where, self.fma = partial(code.apply, "where"), partial(code.apply, "fma")
+        self.activation, self.rule, self.tester = (
+            partial(self.hook, name) for name in ("activation", "rule", "tester")
+        )
+
+    def hook(self, plugin: str, name: str, *arguments: Any) -> list[Any]:
+        results = getattr(self.layout, plugin).run(
+            name, self.code.apply, self.net[plugin], *arguments
+        )
+        return [self.code.value(each, np.float32, self.layout.lanes) for each in results]
+
+    def batch(self) -> None:
+        code, net, arrays = self.code, self.net, self.arrays
+        self.take_input(0)
+        for index in code.loop(0, self.features):
+            self.activate(self.units[index], self.dot(self.units[index], net.coming))
+        self.predict()
+        for segment in code.loop(0, code.length(arrays["opens"])):
+            with code.when(arrays["opens"][segment] >= 0):
+                self.begin_subtask(arrays["opens"][segment])
+            net.error_sum = 0
+            for time in code.loop(arrays["cuts"][segment], arrays["cuts"][segment + 1]):
+                self.step(time)
+            arrays["error_sums"][segment] = net.error_sum
+
+    def begin_subtask(self, subtask: Any) -> None:
+        """Sums each feature's derivative: on the first probe, and over all the others."""
+        code, numbers, probes = self.code, self.arrays["unit_rows"], self.arrays["probes"]
+        for row in code.loop(0, code.length(numbers)):
+            numbers[row] = self.where(abs(numbers[row]) < TINY, 0, numbers[row])
+        for probe in code.loop(0, code.length(probes)):
+            sums = self.arrays["slopes"][(2 * subtask + (probe > 0).astype("i8")) * self.features :]
+            row = probes[probe]
+            x = [row[i] for i in range(self.layout.fan_in)]
+            for index in code.loop(0, self.features):
+                sums[index] += self.activation("respond", self.dot(self.units[index], x))[1]
+
+    def step(self, time: Any) -> None:
+        """One pass over the weights serves this sample's update and the next one's prediction."""
+        code, layout, net = self.code, self.layout, self.net
+        error = self.gather("targets", time) - net.prediction
+        net.error_sum += (error * error).astype(np.float64)
+        seen = [net.coming[i] for i in range(layout.fan_in)]
+        self.take_input(time + 1)
+
+        clock, self.now = (net.clock + time).astype(np.uint32), (time + 1).astype(np.float32)
+        self.bits = draw_bits(net.key, draw_bits(0, clock))
+        self.dither = (uniform(evenly_spread(clock)) - 0.5) * 2**-23
+        self.noise_place = draw_bits(1, clock).astype(np.int64) * net.noise_period >> 32
+        view = partial(Net, error, net.features, net.mature, uniform(self.bits))
+        self.rule_view, self.tester_view = view(net.rule_traces), view(net.tester_traces)
+        if layout.rule.hooks:
+            traces = self.rule("trace_net", self.rule_view)
+            _set(net.rule_traces, layout.rule.net_traces, traces)
+        if layout.tester.hooks:
+            traces = self.tester("trace_net", self.tester_view)
+            _set(net.tester_traces, layout.tester.net_traces, traces)
+
+        output_push, feature_push = 2 * net.output_step * error, 2 * net.feature_step * error
+        net.prediction, net.mature = self.descend(self.features, self.outgoing, output_push), 0
+        for index in code.loop(0, self.features + LAG):
+            with code.when(index < self.features):
+                unit = self.units[index]
+                activity, push = (
+                    unit.activity,
+                    feature_push * unit.weights[self.outgoing] * unit.slope,
+                )
+                for i, signal in enumerate(seen) if layout.learns_features else ():
+                    self.descend(index, i, self.scale(push, signal))
+                z = self.dot(unit, net.coming)
+                self.descend(index, self.outgoing, output_push * activity)
+                if layout.tester.hooks:
+                    traces = self.tester("trace_feature", self.feature(index), self.tester_view)
+                    _set(unit.traces, layout.tester.feature_traces, traces)
+                    net.mature += self.where(self.is_mature(unit), 1, 0)
+                unit.activity = z
+            with code.when(index >= LAG):
+                unit = self.units[index - LAG]
+                self.activate(unit, unit.activity)
+                net.prediction = self.fma(
+                    unit.weights[self.outgoing], unit.activity, net.prediction
+                )
+
+        if layout.tester.hooks:
+            (count,) = self.tester("count", self.tester_view._replace(mature=net.mature))
+            net.due += self.where(net.is_tested > 0, count, 0).astype(np.float64)
+            with code.when((net.due >= 1).any(), likely=False):
+                self.replace()
+
+    def scale(self, push: Any, signal: Any) -> Any:
+        if not self.layout.takes_codes:
+            return push * signal
+        # A mask, which leaves the multipliers free. Bit 29 is set in 1.0.
+        return (push.view(np.uint32) & -(signal.view(np.uint32) >> 29)).view(np.float32)
+
+    def descend(self, index: Any, i: int, descent: Any) -> Any:
+        """Moves one weight of a unit, by plain descent or as the rule says."""
+        layout, net, unit = self.layout, self.net, self.units[index]
+        value = unit.weights[i]
+        if layout.rule.hooks:
+            step, fan_in = net.feature_step, float(layout.inputs)
+            if i == self.outgoing:
+                step, fan_in = net.output_step, net.features
+            initial: Any = unit.initial[i] if layout.keeps_initial else None
+            noise = self.arrays["noise"][self.noise_place + index * (layout.fan_in + 1) + i]
+            weight = Weight(value, descent, step, initial, fan_in, noise)
+            (wanted,) = self.rule("change", weight, self.rule_view)
+            # A decay of 1e-8 a step would be rounded away. Adding up to half of the weight's last
+            # bit, evenly spread over time, makes the rounding right on average.
+            leading_bit = (value.view(np.uint32) & 0x7F800000).view(np.float32)
+            descent = self.fma(leading_bit, self.dither, wanted)
+        unit.weights[i] = value + descent
+        return unit.weights[i]
+
+    def replace(self) -> None:
+        """Each learner replaces as many distinct mature features as are due, least score first."""
+        code, net = self.code, self.net
+        whole = self.where(net.due >= 1, np.floor(net.due), 0)
+        net.due -= whole  # Nothing is saved up for a burst.
+        net.wanted, net.total_score = whole.astype(np.float32), 0
+        for index in code.loop(0, self.features):
+            (self.units[index].score,) = self.tester("score", self.feature(index), self.tester_view)
+            net.total_score += self.units[index].score
+        for _ in code.loop(0, self.features):
+            with code.when((net.wanted > 0).any()):
+                net.worst, net.least_score = -1, np.inf
+                for index in code.loop(0, self.features):
+                    unit = self.units[index]
+                    score = self.where(self.is_mature(unit), unit.score, np.inf)
+                    net.worst = self.where(score < net.least_score, index.astype("f4"), net.worst)
+                    net.least_score = self.where(score < net.least_score, score, net.least_score)
+                (goes,) = self.tester("approves", net.least_score, net.total_score / net.features)
+                for condition in (net.worst >= 0, net.wanted > 0):
+                    goes = self.where(condition, goes, 0)
+                net.wanted = self.where(goes != 0, net.wanted - 1, 0)
+                net.replaced += (goes != 0).astype(np.float64)
+                for lane in code.loop(0, self.layout.lanes):
+                    with code.when(goes[lane] != 0):
+                        self.regrow(lane, net.worst[lane].astype(np.int64))
+        self.predict()
+
+    def regrow(self, lane: Any, index: Any) -> None:
+        code, layout, net, unit = self.code, self.layout, self.net, self.units[index]
+        is_own = code.value(range(layout.lanes), "i4", layout.lanes) == lane.astype("i4")
+        size = layout.unit.itemsize // (4 * layout.lanes)
+        rows = self.arrays["unit_rows"][index * size :]
+        for row in code.loop(0, size):
+            rows[row] = self.where(is_own, 0, rows[row])
+        unit.birth = self.where(is_own, self.now, unit.birth)
+        for i in code.loop(0, layout.inputs):
+            bits = draw_bits(self.bits[lane], (-1 - index * layout.inputs - i).astype(np.uint32))
+            drawn = self.where(net.is_uniform[lane] > 0, 2 * uniform(bits) - 1, normal(bits))
+            for weights in [unit.weights, unit.initial] if layout.keeps_initial else [unit.weights]:
+                weights[i] = self.where(is_own, net.weight_scale * drawn, weights[i])
+        self.activate(unit, self.dot(unit, net.coming), is_own)
+
+    def feature(self, index: Any) -> Feature:
+        unit, fan_in = self.units[index], self.layout.fan_in
+        mean_input = sum(abs(unit.weights[i]) for i in range(fan_in)) * (1 / fan_in)
+        draw = uniform(draw_bits(self.bits, (index + 1).astype(np.uint32)))
+        about = unit.weights[self.outgoing], mean_input, self.now - unit.birth, draw, unit.traces
+        return Feature(unit.activity, unit.slope, *about)
+
+    def is_mature(self, unit: Any) -> Any:
+        return self.now - unit.birth > self.net.tester.age
+
+    def dot(self, unit: Any, x: Any) -> Any:
+        z: Any = 0
+        for i in range(self.layout.fan_in):
+            z = self.fma(unit.weights[i], x[i], z)
+        return z
+
+    def activate(self, unit: Any, z: Any, only: Any = None) -> None:
+        for name, value in zip(("activity", "slope"), self.activation("respond", z), strict=True):
+            unit[name] = value if only is None else self.where(only, value, unit[name])
+
+    def predict(self) -> None:
+        net = self.net
+        net.prediction = self.units[self.features].weights[self.outgoing]
+        for index in self.code.loop(0, self.features):
+            unit = self.units[index]
+            net.prediction = self.fma(unit.weights[self.outgoing], unit.activity, net.prediction)
+
+    def take_input(self, time: Any) -> None:
+        layout, coming = self.layout, self.net.coming
+        codes = self.gather("inputs", time) if layout.takes_codes else None
+        for i in range(layout.inputs):
+            if codes is None:
+                coming[i] = self.gather("inputs", time, layout.inputs, i)
+            else:
+                coming[i] = self.where(
+                    codes.astype(np.uint64 if i > 31 else "u4") & 1 << i != 0, 1, 0
+                )
+        if layout.hidden_bias:
+            coming[layout.inputs] = 1
+
+    def gather(self, name: str, time: Any, width: int = 1, column: int = 0) -> Any:
+        """Each lane's number at this time, from its own stream."""
+        samples, starts = self.arrays[name][time * width + column :], self.arrays["starts"]
+        return self.code.stack([samples[starts[n] * width] for n in range(self.layout.lanes)])
+
+
+def _set(record: Any, names: tuple[str, ...], values: list[Any]) -> None:
+    for name, value in zip(names, values, strict=True):
+        record[name] = value

@@ -1,0 +1,216 @@
+"""Vector code, written as Python and compiled by Numba.
+
+A function that is given to `run` is called once. Each operation on a `Value` adds an instruction to
+the kernel, and so do `code.loop` and `code.when`. Python's own `for` and `if` take effect at once:
+they unroll a loop, or leave a part out.
+"""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from threading import Lock
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from regrow.discovery.expressions import COMPARISONS
+
+COMPILING = Lock()  # Or each thread would compile a kernel of its own.
+SIGNS = dict(less="<", less_equal="<=", greater=">", greater_equal=">=", equal="==", not_equal="!=")
+ON_FLOATS = dict(add="fadd", subtract="fsub", multiply="fmul", divide="fdiv", negative="fneg")
+ON_INTEGERS = {
+    **dict(add="add", subtract="sub", multiply="mul", negative="neg", right_shift="lshr"),
+    **dict(bitwise_and="and_", bitwise_xor="xor", logical_not="not_"),
+    **dict(logical_and="and_", logical_or="or_", logical_xor="xor"),
+}
+INTRINSICS = {"absolute": "fabs"} | {
+    name: name for name in ("fma", "sqrt", "floor", "ceil", "trunc")
+}
+
+
+class Value(NDArrayOperatorsMixin):
+    """One number, or one for each lane. Integers wrap around, and compare as signed."""
+
+    def __init__(self, code: "Code", llvm: Any, dtype: Any) -> None:
+        self.code, self.llvm, self.dtype = code, llvm, np.dtype(dtype)
+        self.width = getattr(llvm.type, "count", None)
+
+    def __array_ufunc__(self, ufunc: Any, *operands: Any, **_: Any) -> "Value":
+        return self.code.apply(ufunc.__name__, *operands[1:])
+
+    def __getitem__(self, lane: Any) -> "Value":
+        index = self.code.value(lane, np.int64).llvm
+        return Value(self.code, self.code.builder.extract_element(self.llvm, index), self.dtype)
+
+    def astype(self, dtype: Any) -> "Value":
+        old, new = self.dtype, np.dtype(dtype)
+        is_wider = new.itemsize > old.itemsize
+        if old.kind == "f":
+            return self._cast(
+                "fptosi" if new.kind != "f" else "fpext" if is_wider else "fptrunc", new
+            )
+        if new.kind == "f":
+            return self._cast("sitofp" if old.kind == "i" else "uitofp", new)
+        return self._cast("zext" if is_wider else "trunc", new)
+
+    def view(self, dtype: Any) -> "Value":
+        return self._cast("bitcast", dtype)
+
+    def _cast(self, how: str, dtype: Any) -> "Value":
+        cast = getattr(self.code.builder, how)(self.llvm, self.code.type(dtype, self.width))
+        return Value(self.code, cast, dtype)
+
+    def any(self) -> "Value":
+        lanes = self.code.builder.bitcast(self.llvm, ir.IntType(self.width))
+        return Value(self.code, self.code.builder.icmp_signed("!=", lanes, lanes.type(0)), bool)
+
+
+class Memory:
+    """A NumPy array or record, indexed likewise. Its last axis is read and written as the lanes."""
+
+    def __init__(self, code: "Code", address: Any, dtype: np.dtype, length: Any = None) -> None:
+        vars(self).update(_code=code, _address=address, _dtype=dtype, _length=length)
+
+    def _locate(self, key: Any) -> tuple[Any, np.dtype]:
+        if isinstance(key, str):
+            dtype, start = self._dtype.fields[key]
+        else:
+            dtype, start = self._dtype, key * self._dtype.itemsize
+        offset = self._code.value(start, np.int64).llvm
+        return self._code.builder.gep(self._address, [offset], inbounds=True), dtype
+
+    def _pointer(self, address: Any, dtype: np.dtype) -> Any:
+        kind = self._code.type(dtype.base, *dtype.shape)
+        return self._code.builder.bitcast(address, kind.as_pointer())
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, slice):
+            return Memory(self._code, *self._locate(key.start))
+        address, dtype = self._locate(key)
+        if dtype.names is not None or dtype.ndim > 1:
+            return Memory(self._code, address, np.dtype((dtype.base, dtype.shape[1:])))
+        loaded = self._code.builder.load(self._pointer(address, dtype), align=1)
+        return Value(self._code, loaded, dtype.base)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        address, dtype = self._locate(key)
+        stored = self._code.value(value, dtype.base, *dtype.shape).llvm
+        self._code.builder.store(stored, self._pointer(address, dtype), align=1)
+
+    def __getattr__(self, field: str) -> Any:
+        return self[field]
+
+    def __setattr__(self, field: str, value: Any) -> None:
+        self[field] = value
+
+
+class Code:
+    """The kernel that is being written."""
+
+    def __init__(self, context: Any, builder: ir.IRBuilder) -> None:
+        self.context, self.builder = context, builder
+
+    def type(self, dtype: Any, width: int | None = None) -> Any:
+        one = self.context.get_value_type(from_dtype(np.dtype(dtype)))
+        return ir.VectorType(one, width) if width else one
+
+    def value(self, given: Any, dtype: Any, width: int | None = None) -> Value:
+        """Takes a Python number too. One number is repeated to fill `width` lanes."""
+        if not isinstance(given, Value):
+            number = np.array(given).astype(dtype).tolist()
+            return Value(self, self.type(dtype, width)(number), dtype)
+        assert given.dtype == dtype, "a conversion must be asked for"
+        return self.stack([given] * width) if width and not given.width else given
+
+    def stack(self, numbers: list[Value]) -> Value:
+        vector = self.type(numbers[0].dtype, len(numbers))(ir.Undefined)
+        for lane, number in enumerate(numbers):
+            vector = self.builder.insert_element(vector, number.llvm, cgutils.int32_t(lane))
+        return Value(self, vector, numbers[0].dtype)
+
+    def apply(self, operation: str, *operands: Any) -> Value:
+        """Any of `expressions.OPERATIONS`. Python's numbers take the type of their company."""
+        width = max((each.width or 0 for each in operands if isinstance(each, Value)), default=0)
+        numbers = operands[operation == "where" :]
+        dtype = next((each.dtype for each in numbers if isinstance(each, Value)), np.dtype("f4"))
+        values, builder = [self.value(each, dtype, width) for each in numbers], self.builder
+        llvm, instructions = (
+            [v.llvm for v in values],
+            ON_FLOATS if dtype.kind == "f" else ON_INTEGERS,
+        )
+        if operation == "where":
+            return Value(self, builder.select(operands[0].llvm, *llvm), dtype)
+        if operation in COMPARISONS:
+            on_floats = builder.fcmp_unordered if operation == "not_equal" else builder.fcmp_ordered
+            compare = on_floats if dtype.kind == "f" else builder.icmp_signed
+            return Value(self, compare(SIGNS[operation], *llvm), bool)
+        if operation in instructions:
+            return Value(self, getattr(builder, instructions[operation])(*llvm), dtype)
+        if operation in INTRINSICS:
+            name = f"llvm.{INTRINSICS[operation]}.{f'v{width}' * bool(width)}f{8 * dtype.itemsize}"
+            signature = ir.FunctionType(llvm[0].type, [each.type for each in llvm])
+            function = cgutils.get_or_insert_function(builder.module, signature, name)
+            return Value(self, builder.call(function, llvm), dtype)
+        ufunc = getattr(np, operation)  # The rest are the C library's, one lane at a time.
+        one = (lambda a: ufunc(a)) if len(values) == 1 else (lambda a, b: ufunc(a, b))
+        if not width:
+            return self.call(one, dtype, *values)
+        return self.stack([self.call(one, dtype, *(v[n] for v in values)) for n in range(width)])
+
+    def call(self, function: Callable[..., Any], dtype: Any, *numbers: Value) -> Value:
+        """Calls a function of single numbers, which Numba compiles."""
+        signature = from_dtype(np.dtype(dtype))(*(from_dtype(each.dtype) for each in numbers))
+        arguments = [each.llvm for each in numbers]
+        result = self.context.compile_internal(self.builder, function, signature, arguments)
+        return Value(self, result, dtype)
+
+    def loop(self, start: Any, stop: Any) -> Iterator[Value]:
+        start, stop = (self.value(each, np.int64).llvm for each in (start, stop))
+        with cgutils.for_range(self.builder, stop, start) as loop:
+            yield Value(self, loop.index, np.int64)
+
+    def when(self, condition: Value, likely: bool | None = None) -> Any:
+        return self.builder.if_then(condition.llvm, likely)
+
+    def length(self, array: Memory) -> Value:
+        return array._length
+
+    @contextmanager
+    def in_registers(self, array: Memory) -> Iterator[Memory]:
+        """The array's one record, where LLVM can see that nothing else writes to it."""
+        size = cgutils.intp_t(array._dtype.itemsize)
+        copy = cgutils.alloca_once(self.builder, cgutils.int8_t, size)
+        copy.align = 64
+        cgutils.raw_memcpy(self.builder, copy, array._address, size, 1)
+        yield Memory(self, copy, array._dtype)
+        cgutils.raw_memcpy(self.builder, array._address, copy, size, 1)
+
+
+def run(write: Callable[..., None], options: Hashable, **arrays: np.ndarray) -> None:
+    """Runs the kernel that `write(code, options, **arrays)` gives. Only first axes may vary."""
+    assert all(each.flags.c_contiguous for each in arrays.values())
+    items = tuple((name, np.dtype((each.dtype, each.shape[1:]))) for name, each in arrays.items())
+    with COMPILING:
+        kernel = _compile(write, options, items)
+    kernel(np.array([(each.ctypes.data, len(each)) for each in arrays.values()], np.int64))
+
+
+@cache
+def _compile(write: Callable[..., None], options: Hashable, items: Any) -> Callable[..., None]:
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        code, arrays = Code(context, builder), {}
+        start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        table = Memory(code, builder.bitcast(start, cgutils.voidptr_t), np.dtype(np.int64))
+        for n, (name, dtype) in enumerate(items):
+            address = builder.inttoptr(table[2 * n].llvm, cgutils.voidptr_t)
+            arrays[name] = Memory(code, address, dtype, length=table[2 * n + 1])
+        write(code, options, **arrays)
+
+    body = intrinsic(lambda _, table: (types.void(table), generate))
+    options_ = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return njit("void(int64[:, ::1])", **options_)(lambda table: body(table))

@@ -1,0 +1,4 @@
+"""Streams of (input, target). They know no learner."""
+
+from regrow.discovery.tasks.bits import GCFD, Linear, SlowlyChanging
+from regrow.discovery.tasks.task import Task

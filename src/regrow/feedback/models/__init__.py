@@ -1,0 +1,1 @@
+"""The models that can grow, and how a study builds and seeds one."""

@@ -1,0 +1,31 @@
+"""Builds the untrained model that a study names."""
+
+import inspect
+import math
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from regrow.core.user_code import resolve
+from regrow.feedback.models.cnn import CNN
+from regrow.feedback.models.seeding import seed_torch
+
+
+def mlp(classes: int, shape: tuple[int, ...]) -> nn.Module:
+    return nn.Sequential(
+        nn.Flatten(), nn.Linear(math.prod(shape), 128), nn.ReLU(), nn.Linear(128, classes)
+    )
+
+
+def build(name: str, classes: int, shape: tuple[int, ...], seed: int, repeat: int) -> Any:
+    """The maker is given `classes` and `shape` if it names them."""
+    try:
+        make: Any = {"cnn": CNN, "mlp": mlp}.get(name) or resolve(name)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"model: {name} cannot be found: {error}") from None
+    seed_torch(seed, "weights", repeat)
+    np.random.seed(repeat)  # Or an estimator with no `random_state` would differ from job to job.
+    offered = {"classes": classes, "shape": shape, "random_state": repeat}
+    asked = offered.keys() & inspect.signature(make).parameters
+    return make(**{key: offered[key] for key in asked})

@@ -1,0 +1,1 @@
+"""The two works: their settings, experiments, figures and claims."""

@@ -1,0 +1,1 @@
+"""The verdict on every claim of both works."""

@@ -1,0 +1,1 @@
+"""*Continual Learning with Delayed Feedback*."""

@@ -1,0 +1,1 @@
+"""*Toward Generate-and-Test Algorithms for Continual Feature Discovery*."""

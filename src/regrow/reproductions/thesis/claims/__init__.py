@@ -1,0 +1,1 @@
+"""Each of the thesis's claims as a predicate over results."""

@@ -1,0 +1,1 @@
+"""Studies of growing strategies on a stream."""

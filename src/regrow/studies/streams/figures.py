@@ -1,0 +1,109 @@
+"""A stream study's table and plots."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from regrow.figures import style
+from regrow.figures.render import Makers
+from regrow.studies.streams.summary import upgraded
+from regrow.studies.tuning import chosen_settings
+
+CONTROL = "Frozen"  # No strategy augments its predictions or replays seeding data.
+
+
+def gains(summary: xr.Dataset, sweep: xr.Dataset | None, rank: int) -> pd.DataFrame:
+    """Indexed by arm."""
+    tables, arms = [], summary[["strategy", "labels"]].to_pandas()
+    control = summary.accuracy.sel(arm=arms.index[arms.strategy == CONTROL][0])
+    frozen = control.mean("network").to_series()
+    for stream in summary.stream.values:
+        found = summary.accuracy.sel(stream=stream).transpose("network", "arm").to_pandas()
+        gain = found.sub(control.sel(stream=stream).to_series(), axis=0)
+        cost = frozen.get("clean", np.nan) - frozen[stream]
+        is_costly = stream in ("sudden", "gradual") and cost > 0
+        with np.errstate(invalid="ignore"):
+            table = arms.assign(accuracy=found.mean(), accuracy_se=found.sem())
+            table = table.assign(gain=gain.mean(), gain_se=gain.sem())
+        table["share_of_shift_won_back"] = table.gain / cost if is_costly else np.nan
+        if sweep and sweep.score.size:
+            table["settings"] = [chosen_settings(sweep, stream, arm, rank) for arm in table.index]
+        table.insert(0, "stream", stream)
+        tables.append(table.dropna(subset="accuracy"))
+    table = pd.concat(tables).dropna(axis=1, how="all")
+    table.attrs["number_format"] = "{:.2f}"
+    return table
+
+
+def _colours(table: pd.DataFrame) -> dict[str, Any]:
+    others = [name for name in dict.fromkeys(table.strategy) if name != CONTROL]
+    palette = [colour for colour in style.COLOURS if colour not in (style.GREY, style.YELLOW)]
+    return {CONTROL: style.GREY} | {
+        name: palette[n % len(palette)] for n, name in enumerate(others)
+    }
+
+
+def _line(strategy: object, dashes: str) -> dict[str, Any]:
+    """The control is wide, so that it shows behind a strategy that changes nothing."""
+    return {"lw": 3.5, "zorder": 1} if strategy == CONTROL else {"lw": 1.3, "ls": dashes}
+
+
+def along_the_stream(summary: xr.Dataset, table: pd.DataFrame) -> Figure:
+    """Strategies with labels are dashed, and shown at their first delay."""
+    size = (4, 2.7) if summary.sizes["stream"] > 1 else (7, 3.2)
+    figure, axes = style.wrapped(
+        summary.sizes["stream"], "sample", "accuracy (%)", size=size, sharex=False
+    )
+    colours = _colours(table)
+    for panel, stream in zip(axes, summary.stream.values, strict=True):
+        own = summary.sel(stream=stream)
+        middles = (own.stretch + 0.5) / own.sizes["stretch"] * float(own.samples.mean())
+        for row in table[table.stream == stream].drop_duplicates("strategy").itertuples():
+            along = own.along.sel(arm=row.Index).transpose("network", ...).to_pandas()
+            mean, error, colour = along.mean(), along.sem(), colours[row.strategy]
+            label = row.strategy if row.labels == "none" else f"{row.strategy} ({row.labels})"
+            line = _line(row.strategy, "-" if row.labels == "none" else "--")
+            panel.plot(middles, mean, color=colour, label=label, **line)
+            panel.fill_between(
+                middles, mean - error, mean + error, color=colour, alpha=0.15, linewidth=0
+            )
+        panel.set_title(stream)
+    return style.legend(figure, columns=3)
+
+
+def against_delay(summary: xr.Dataset, table: pd.DataFrame) -> Figure:
+    figure, (panel,) = style.wrapped(
+        1, "delay of the labels (samples)", "gain over the frozen model (points)", size=(6, 3)
+    )
+    first, colours = table[table.stream == table.stream.iloc[0]], _colours(table)
+    first = first.assign(delay=summary.delay.to_series())
+    for strategy, rows in first.sort_values("delay").groupby("strategy", sort=False):
+        colour = colours[str(strategy)]
+        if rows.delay.notna().any():
+            bars = rows.delay, rows.gain, rows.gain_se
+            style.curve(panel, rows.delay, rows.gain, bars, str(strategy), colour, marker="o", ms=4)
+        else:
+            line = _line(strategy, ":")
+            panel.axhline(rows.gain.iloc[0], color=colour, label=f"{strategy} (no labels)", **line)
+    panel.set_xscale("symlog", linthresh=1)
+    delays = sorted(set(first.delay.dropna()))
+    panel.set_xticks(delays, [f"{delay:,.0f}" for delay in delays])
+    panel.set_xlim(0.7 * min(delays, default=0) - 0.1, 1.5 * max(delays, default=1) + 0.1)
+    panel.minorticks_off()
+    panel.set_title(first.stream.iloc[0])
+    return style.legend(figure, columns=3)
+
+
+def makers(data: dict[str, xr.Dataset], config: dict[str, Any]) -> Makers:
+    name, rank = config["studies"][0]["name"], config["studies"][0].get("rank", 1)
+    summary = upgraded(data[f"{name}/streams"])
+    table = gains(summary, data.get(f"{name}/sweep"), rank)
+    return {
+        name: lambda: table,
+        f"{name}_stream": partial(along_the_stream, summary, table),
+        f"{name}_delay": partial(against_delay, summary, table),
+    }

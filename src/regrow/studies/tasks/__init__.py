@@ -1,0 +1,1 @@
+"""Studies of learners on a task."""

@@ -1,0 +1,1 @@
+"""Recomputes the record, or a sample of it, and compares."""

@@ -1,0 +1,104 @@
+"""Users' tables and image folders, as they really come; and the shifted streams."""
+
+import numpy as np
+import pytest
+import xarray as xr
+from PIL import Image
+
+from regrow.data.own_images import read_images
+from regrow.data.own_table import read_table
+from regrow.data.shifts import shifted
+
+TABLE = "size,kind,label\n1.5,big,cat\n2.25,small,None\n,big,cat\n-3,small,\n"
+
+
+def read(tmp_path, text, **settings):
+    (tmp_path / "rows.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_table(data=tmp_path / "rows.csv", **{"label_column": "label"} | settings)
+
+
+def test_a_clean_table(tmp_path):
+    table = read(tmp_path, TABLE)
+    assert table["class"].values.tolist() == ["None", "cat"]
+    assert table.label.values.tolist() == [1, 0, 1, -1]
+    assert table.input.values.tolist() == ["size", "kind=big", "kind=small"]
+    np.testing.assert_array_equal(table.x, [[1.5, 1, 0], [2.25, 0, 1], [np.nan, 1, 0], [-3, 0, 1]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + TABLE.replace("\n", "\r\n"),
+        TABLE.replace(",", ";").replace(".", ","),
+        TABLE.replace(",", "\t"),
+        TABLE.replace(",", ", ").replace("label", " Label "),
+        "Pets, by size,,\n,,\n" + TABLE + ",,\n\n",
+        TABLE.replace("\n", ",,\n"),
+        TABLE.replace("\n,big", "\n,\uff42ig"),
+        TABLE.replace("\n,big", "\nN/A,Big"),
+        "".join(f"{n or ''},{line}\n" for n, line in enumerate(TABLE.splitlines())),
+    ],
+)
+def test_tables_as_spreadsheets_save_them(tmp_path, text):
+    xr.testing.assert_identical(read(tmp_path, text), read(tmp_path, TABLE))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TABLE.replace("label", "pet"), "set label_column"),
+        (TABLE.replace("1.5", '"1,500"'), "row 2 of 'size' holds '1,500'"),
+        (TABLE.replace("2.25", "2 kg"), "row 3 of 'size' holds '2 kg'"),
+        (TABLE.replace("None", "Cat"), "differ only in case"),
+        (TABLE.replace("kind", "Size"), "two columns are named 'size'"),
+        (TABLE + "1,big,cat,9\n", "line 6"),
+        ("x,label\n1,a\n2,a\n3,b\n", "set shuffle: true"),
+        (TABLE.encode("utf-16"), "save it as CSV UTF-8"),
+    ],
+)
+def test_doubtful_tables_are_refused_by_name(tmp_path, text, message):
+    with pytest.raises(ValueError, match=rf"rows\.csv: .*{message}"):
+        read(tmp_path, text)
+
+
+def test_a_column_of_delays(tmp_path):
+    table = read(tmp_path, "x,wait,label\n1,3,a\n2,,b\n3,0,a\n", delay_column="Wait")
+    np.testing.assert_array_equal(table.delay, [3, np.nan, 0])
+    assert table.sizes["input"] == 1
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name in ("chat noir", "éléphant/young", ".thumbnails"):
+        (tmp_path / name).mkdir(parents=True)
+    Image.new("L", (50, 20), 100).save(tmp_path / "chat noir/grey.PNG")
+    Image.fromarray(np.full((9, 9), 100 * 257, np.uint16)).save(tmp_path / "chat noir/deep.png")
+    Image.new("RGBA", (5, 5), (9, 9, 9, 0)).save(tmp_path / "éléphant/young/clear.png")
+    for stray in ("README.txt", "chat noir/Thumbs.db", "chat noir/._grey.png", ".thumbnails/a.png"):
+        (tmp_path / stray).write_text("not an image")
+    return tmp_path
+
+
+def test_a_folder_of_mixed_images(folder):
+    images = read_images(data=folder, image_size=32)
+    assert images["class"].values[images.label].tolist() == ["chat noir", "chat noir", "éléphant"]
+    assert (images.pixels == xr.DataArray([100, 100, 255], dims="sample")).all()
+
+
+def test_a_broken_image_is_named(folder):
+    (folder / "éléphant/torn.jpg").write_text("not an image")
+    with pytest.raises(ValueError, match=r"torn\.jpg cannot be read"):
+        read_images(data=folder, image_size=32)
+
+
+def test_shifts():
+    random = np.random.default_rng(0)
+    x, y = random.uniform(-0.1, 0.1, (1000, 3, 16, 16)), np.arange(1000) % 10
+    sudden, _ = shifted("sudden", x.copy(), y, random)
+    np.testing.assert_allclose(
+        sudden.std((2, 3)) / x.std((2, 3)), np.repeat([[1] * 3, [0.4] * 3], [200, 800], 0)
+    )
+    noise = (shifted("gradual", x.copy(), y, random)[0] - x).std((1, 2, 3))
+    np.testing.assert_allclose(noise, np.linspace(0, 0.3, 1000), rtol=0.12)
+    counts = np.sort(np.bincount(shifted("skewed", x, y, random)[1]))
+    np.testing.assert_allclose(counts, np.geomspace(10, 100, 10), atol=0.5)
