@@ -4,16 +4,20 @@ Our times include drawing the samples and taking every measurement; the baseline
 """
 
 import itertools
+import os
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
-from numba import njit
 from timing import best_seconds, one_core, show
 
-from regrow import discovery
 from regrow.discovery import GCFD, Learner, samples, simulate
-from regrow.feedback.models.vectors import add_scaled, load, store
 
 STEP = 0.01
+TESTERS = ["RGT", "PRR", "ReDo", "ContinualBackprop", "AdaptableContinualBackprop"]
+RULES = ["L2", "L2Init", "WeightClipping", "Regrowth", "ShrinkAndPerturb"]
+PLUGINS = {name: {"rule" if name in RULES else "method": name} for name in TESTERS + RULES}
 
 
 def ours(features=15, runs=64, threads=1, task=None, repeats=3, **fields):
@@ -107,18 +111,31 @@ def headline():
 
 
 def methods():
-    names = ["RGT", "PRR", "ReDo", "ContinualBackprop", "AdaptableContinualBackprop"]
-    names += ["L2", "L2Init", "WeightClipping", "Regrowth", "ShrinkAndPerturb"]
     with one_core():
         for features in (15, 40):
             plain = ours(features)
-            for name in names:
-                kind = (
-                    "method" if issubclass(getattr(discovery, name), discovery.Tester) else "rule"
-                )
+            for name, fields in PLUGINS.items():
                 target = "0.25x" if name == "ShrinkAndPerturb" else "0.5x"
-                found = ours(features, repeats=2, **{kind: name})
+                found = ours(features, repeats=2, **fields)
                 show(f"{name}, {features} features, against plain BP", found, plain, "ns", target)
+
+
+def earlier():
+    """Beside another commit's source: `EARLIER=path/to/src python benchmarks/run.py earlier`."""
+    if "EARLIER" not in os.environ:
+        return
+
+    def theirs(features, **fields):
+        script = f"from kernel import ours; print(ours({features}, runs=32, **{fields!r}))"
+        paths = os.pathsep.join([os.environ["EARLIER"], str(Path(__file__).parent)])
+        command = [sys.executable, "-c", script]
+        return float(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": paths}))
+
+    cases = {"BP": {}, "Fixed features": {"feature_step": 0}} | PLUGINS
+    with one_core():
+        for features, (name, fields) in itertools.product((15, 40), cases.items()):
+            mine = ours(features, runs=32, **fields)
+            show(f"{name}, {features} features", mine, theirs(features, **fields), "ns", "1x")
 
 
 def shapes():
@@ -135,21 +152,3 @@ def shapes():
         usual = ours()
         for name, case in cases.items():
             show(f"{name}, against 64 runs of 15 features", ours(**case), usual, "ns")
-
-
-@njit
-def multiply_add(values, count):
-    """Twelve independent vectors, enough to keep the multipliers full."""
-    total, other = load(values, 0, 192), load(values, 192, 192)
-    for _ in range(count):
-        total = add_scaled(total, values[0], other)
-        total = add_scaled(total, values[1], other)
-    store(values, 192, total)
-
-
-def peak():
-    """One tanh feature's update is 48 operations, counting a multiply-add as two."""
-    values, count = np.ones(384, np.float32), 10**7
-    with one_core():
-        least = 1e9 * best_seconds(lambda: multiply_add(values, count)) / (count * 2 * 192 * 2)
-        show("`simulate`, 40 features, against the core's peak", ours(40), 40 * 48 * least, "ns")

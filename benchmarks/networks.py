@@ -10,9 +10,9 @@ from timing import best_seconds, one_core, seconds, show
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
+from regrow.data.images import scaled
 from regrow.feedback import GrowingClassifier, PaperRule, Realign, SecondOpinion, evaluate
 from regrow.feedback.models.cnn import CNN
-from regrow.data.images import scaled
 from regrow.feedback.models.recipe import Seeding
 from regrow.feedback.models.seeding import train
 

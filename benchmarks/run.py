@@ -3,10 +3,12 @@
 import sys
 
 from commands import commands
-from kernel import headline, methods, peak, shapes
+from kernel import earlier, headline, methods, shapes
 from networks import networks
+from peak import peak
 
-SECTIONS = {each.__name__: each for each in (commands, networks, methods, shapes, peak, headline)}
+ALL = commands, networks, methods, earlier, shapes, peak, headline
+SECTIONS = {each.__name__: each for each in ALL}
 
 if __name__ == "__main__":
     print("| What | Ours | Baseline | Speed ratio | Target |\n|---|---|---|---|---|")

@@ -49,6 +49,7 @@ FUNCTIONS = [
     lambda z: z % 1 + z // 1 + int(z) + round(z) + float(z > 0) + math.floor(z),
     lambda z: z * (z > 0) + ((z > -1) & (z < 1)) + (not z > 1) + np.float32(2) * z,
     lambda z: np.where(z > 0, z, 0.1 * z) + np.clip(z, -1, 1) + np.sign(z) + np.maximum(z, 0),
+    lambda z: math.erf(z) + 2 * math.erfc(z) + math.log(abs(z), 2) + np.heaviside(z, 0.5),
     lambda z: sum(min(z, n) for n in range(20)),
 ]
 
@@ -76,7 +77,10 @@ def test_the_kernel_gives_what_python_does(function):
 
 def test_the_kernel_has_every_operation():
     def all_of_them(z):
-        ufuncs = [getattr(np, name) for name in sorted(ARITHMETIC - {"fma", "where", "arccosh"})]
+        ufuncs = [
+            getattr(np, name)
+            for name in sorted(ARITHMETIC - {"fma", "where", "arccosh", "erf", "erfc"})
+        ]
         return np.arccosh(1 + z) + sum(f(*[z, 0.3][: f.nin]) for f in ufuncs)
 
     z = [0.125, 0.45, 0.8]

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from scipy import special
 
 from regrow import discovery
 from regrow.discovery import GCFD, Learner, samples, simulate
@@ -118,6 +119,7 @@ def test_tensors_agree_with_the_kernel(kind):
 
 @pytest.mark.parametrize("operation", sorted(OPERATIONS - {"fma", "where"}))
 def test_each_operation_is_numpys(operation):
-    ufunc, values = getattr(np, operation), np.array([0.2, 0.5, 0.9]) + (operation == "arccosh")
+    ufunc = getattr(np if hasattr(np, operation) else special, operation)
+    values = np.array([0.2, 0.5, 0.9]) + (operation == "arccosh")
     found = apply(operation, *[torch.tensor(values), 0.5][: ufunc.nin])
     np.testing.assert_allclose(found, ufunc(*[values, 0.5][: ufunc.nin]), rtol=1e-6)

@@ -27,7 +27,8 @@ def test_the_same_command_finishes_a_stopped_run(fresh, finished, how):
 
 def test_a_full_disk_leaves_a_log_and_no_partial_file(fresh, finished):
     def little_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (35_000, 35_000))
+        room = (finished.results / "runs/thesis/bp.nc").stat().st_size - 1000
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
     output = fresh.run(TARGET, fails=True, preexec_fn=little_room)
     log = "résultats/logs/evaluate/thesis/bp.log"

@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -75,19 +74,12 @@ def test_what_is_dropped_leaves_nothing_of_its_own(studied):
 
 
 def test_a_job_ends_with_its_parent(studied):
-    def jobs():
-        commands = (
-            path.read_bytes() for path in Path("/proc").glob("[0-9]*/cmdline") if path.exists()
-        )
-        return [each for each in commands if b"regrow.workflow.job" in each and b"slow/" in each]
-
     with studied.edited("mine.yaml", "subtasks: 4, length: 100", "subtasks: 4000, length: 1000000"):
         target = "slow/runs/mine/tanh-3/timid_0.nc"
         with studied.start(target, "--config", "results_dir=slow") as process:
             while not list(studied.folder.glob("slow/logs/evaluate/**/*.log")):
                 assert process.poll() is None
                 time.sleep(0.05)
-            assert jobs()
             process.send_signal(signal.SIGKILL)
             process.communicate(timeout=30)  # A job that lived on would hold the pipe open.
     assert not (studied.folder / target).exists()

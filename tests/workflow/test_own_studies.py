@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,16 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 DOCS = Path(__file__).parents[2] / "docs"
+
+
+def test_the_docs_challenge_runs_only_its_own_method(fresh):
+    page = (DOCS / "studies.md").read_text()
+    fresh.write("ideas.py", re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
+    fresh.write("ideas.yaml", re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    shutil.copytree(DOCS.parent / "figures/data", fresh.folder / "figures/data")
+    output = fresh.run("studies", "--dry-run", files=["ideas.yaml"])
+    files = re.findall(r"output: résultats/(?:sweeps|runs)/challenge/(.*)", output)
+    assert sorted(files) == ["mine.nc", "tanh-15/mine_0.nc", "tanh-15/mine_32.nc"]
 
 
 def test_the_example_in_the_docs(fresh):

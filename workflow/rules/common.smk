@@ -2,6 +2,7 @@ import sys
 
 from snakemake.logging import logger
 
+import regrow.workflow
 from regrow.core import code
 
 for file in (code.SOURCE / "regrow").rglob("*.py"):

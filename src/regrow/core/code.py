@@ -12,13 +12,15 @@ from contextlib import suppress
 from functools import cache
 from importlib.util import cache_from_source, resolve_name
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from regrow.core.digests import digest
 
 SOURCE = Path(__file__).parents[2]
 PLUMBING = {"regrow.store", "regrow.core.files", "regrow.core.code"}  # These change no value.
 EVERYTHING = "*"
+IMPORTS = ast.Import, ast.ImportFrom
+NOTED = ast.Name, *IMPORTS
 
 
 class Statement(NamedTuple):
@@ -71,23 +73,22 @@ def _read(file: Path, module: str) -> list[Statement]:
     is_package = file.name == "__init__.py"
     package = module if is_package else module.rpartition(".")[0]
     statements, imports = [], []
-    for top in filter(_is_code, tree.body):
+    for top in tree.body:
+        words: list[Any] = []
         uses = set()
-        for node in ast.walk(top):
+        for node in _spell(top, words):
             if isinstance(node, ast.Name):
                 uses.add((module, node.id))
-            elif isinstance(node, ast.Import | ast.ImportFrom):
+            else:
                 found = [_imported(node, alias, package) for alias in node.names]
                 imports += found * (node is top)
                 uses.update(*(each.uses for each in found))
-            elif isinstance(node, ast.ClassDef | ast.FunctionDef):
-                node.body = list(filter(_is_code, node.body))
         if isinstance(top, ast.ClassDef | ast.FunctionDef) and not (
             top.decorator_list or is_package
         ):
-            statements.append(Statement(top.name, ast.dump(top), uses))
-        elif not isinstance(top, ast.Import | ast.ImportFrom) and (module, "__all__") not in uses:
-            statements.append(Statement(None, ast.dump(top), uses))
+            statements.append(Statement(top.name, repr(words), uses))
+        elif words and not isinstance(top, IMPORTS) and (module, "__all__") not in uses:
+            statements.append(Statement(None, repr(words), uses))
     mentioned = set().union(*(each.uses for each in statements))
     for each in sorted(imports, key=lambda each: each.text):
         # A package passes names on. Elsewhere, an import that nothing mentions is for its effects.
@@ -108,8 +109,24 @@ def _imported(node: ast.Import | ast.ImportFrom, alias: ast.alias, package: str)
     return Statement(name, f"{name} {sorted(uses)}", uses)
 
 
-def _is_code(line: ast.stmt) -> bool:
-    return not (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
+def _spell(node: Any, words: list[Any]) -> list[Any]:
+    """Writes a tree out, less its docstrings. Returns the names and imports in it."""
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return []
+    found = [node] if isinstance(node, NOTED) else []
+    words.append(type(node).__name__)
+    for field in node._fields:
+        value = getattr(node, field)
+        if field == "ctx" or value is None:
+            continue
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, ast.AST):
+                before = len(words)
+                found += _spell(item, words)
+                words += [field] * (len(words) > before)
+            else:
+                words.append((field, item))
+    return found
 
 
 def distrust_file_times(file: Path) -> None:

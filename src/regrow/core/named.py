@@ -48,7 +48,12 @@ class Named(Settings):
         )
         namesakes = cls.known.get(str(name).lower())
         if not namesakes:
-            names = (child.__name__ for each in cls.known.values() for child in each.values())
+            names = (
+                child.__name__
+                for each in cls.known.values()
+                for child in each.values()
+                if not child.__abstractmethods__
+            )
             raise ValueError(
                 f"no {cls.__name__} has the name {name!r}; there are {', '.join(names)}"
             )

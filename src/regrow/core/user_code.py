@@ -46,10 +46,13 @@ def _check_names(path: Path, module: ModuleType) -> None:
     """Python would let the later of two definitions win, in silence."""
     lines: dict[str, int] = {}
     for node in ast.parse(path.read_bytes()).body:
-        if isinstance(node, ast.ClassDef) and issubclass(found := vars(module)[node.name], Named):
+        if isinstance(node, ast.ClassDef) and isinstance(
+            found := vars(module).get(node.name), type(Named)
+        ):
             if (first := lines.setdefault(node.name, node.lineno)) != node.lineno:
                 raise ValueError(f"{path} defines {node.name} on lines {first} and {node.lineno}")
-            found.find(node.name)
+            if issubclass(found, Named):
+                found.find(node.name)
 
 
 def resolve(reference: str) -> Any:

@@ -7,13 +7,15 @@ from typing import Any
 
 from regrow.core.digests import digest
 
-# Operations have the names of NumPy's functions. `fma(a, b, c)` is `a * b + c`, rounded once.
+# Operations have the names of NumPy's functions, or else of `math`'s.
+# `fma(a, b, c)` is `a * b + c`, rounded once.
 COMPARISONS = {"less", "less_equal", "greater", "greater_equal", "equal", "not_equal"}
 LOGIC = {"logical_and", "logical_or", "logical_xor", "logical_not"}
 ARITHMETIC = {
     *("add", "subtract", "multiply", "divide", "negative", "absolute", "fma", "where"),
     *("floor", "ceil", "trunc", "rint", "sqrt", "copysign", "power", "remainder", "floor_divide"),
     *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "logaddexp", "hypot"),
+    *("fmod", "erf", "erfc"),
     *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "arctan2"),
     *("sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"),
 }

@@ -31,8 +31,10 @@ class Traced(NDArrayOperatorsMixin):
     def __init__(self, expression: Expression) -> None:
         self.expression = expression
 
-    def __array_ufunc__(self, ufunc: Any, *operands: Any, **_: Any) -> Any:
-        return apply(ufunc.__name__, *operands[1:])
+    def __array_ufunc__(self, ufunc: Any, _: str, *operands: Any, out: Any = ()) -> Any:
+        if any(each is not operands[0] for each in out):  # Only `x += 1` may have one.
+            raise TypeError(f"{ufunc.__name__} takes {ufunc.nin} number(s) here")
+        return apply(ufunc.__name__, *operands)
 
     def __array_function__(self, function: Any, _: Any, operands: Any, named: Any) -> Any:
         return apply(function.__name__, *operands, **named)
@@ -74,6 +76,11 @@ REWRITTEN: dict[str, Callable[..., Any]] = {
     "reciprocal": lambda a: 1 / a,
     "positive": lambda a: a,
     "fabs": abs,
+    "round": np.rint,
+    "fmin": np.minimum,
+    "fmax": np.maximum,
+    "expit": lambda a: 1 / (1 + np.exp(-a)),
+    "heaviside": lambda a, b: (a > 0) + (a == 0) * b,
     "isnan": lambda a: a != a,
     "isinf": lambda a: abs(a) == math.inf,
     "isfinite": lambda a: abs(a) < math.inf,
@@ -91,6 +98,8 @@ def apply(operation: str, *operands: Any, **named: Any) -> Any:
         raise TypeError(f"np.{operation} is not among the functions that engines have")
     if operation == "power" and isinstance(operands[1], int | float) and operands[1] in range(1, 9):
         return math.prod(operands[:1] * int(operands[1]))  # Far quicker than a library's power.
+    if len(operands) > 2 + (operation in ("fma", "where")):
+        raise TypeError(f"{operation} takes fewer numbers here")
     conditions = len(operands) if operation in LOGIC else operation == "where"
     typed = [*map(_condition, operands[:conditions]), *map(_number, operands[conditions:])]
     return Traced(Expression(operation, tuple(typed)))
@@ -150,10 +159,11 @@ TWINS: dict[Any, Callable[..., Any]] = {
     math.pow: np.power,
     **dict.fromkeys([float, np.float32, np.float64], lambda value: Traced(_number(value))),
     **{
-        getattr(math, short): getattr(np, name)
+        getattr(math, short): partial(apply, name)
         for name in OPERATIONS | REWRITTEN.keys()
         if hasattr(math, short := name.replace("arc", "a")) and name not in ("fma", "remainder")
     },
+    math.log: lambda value, *base: np.log(value) / np.log(*base) if base else np.log(value),
 }
 
 

@@ -5,6 +5,7 @@ It can also ask, by naming the parameter, for the paths of its `inputs`, or for 
 outlives a killed job. The datasets that it returns are stored with what made them.
 """
 
+import gc
 import inspect
 import json
 import sys
@@ -152,6 +153,7 @@ def main(call: str, log: str, parent: str) -> None:
         except Exception as error:
             traceback.print_exc(file=file)
             sys.exit(f"\nError: {error}\nThe traceback is in {log}\n")
+    gc.freeze()  # Or Python would sift through every library's objects on its way out.
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ the kernel, and so do `code.loop` and `code.when`. Python's own `for` and `if` t
 they unroll a loop, or leave a part out.
 """
 
+import math
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -156,7 +157,8 @@ class Code:
             signature = ir.FunctionType(llvm[0].type, [each.type for each in llvm])
             function = cgutils.get_or_insert_function(builder.module, signature, name)
             return Value(self, builder.call(function, llvm), dtype)
-        ufunc = getattr(np, operation)  # The rest are the C library's, one lane at a time.
+        # The rest are the C library's, one lane at a time.
+        ufunc = getattr(np if hasattr(np, operation) else math, operation)
         one = (lambda a: ufunc(a)) if len(values) == 1 else (lambda a, b: ufunc(a, b))
         if not width:
             return self.call(one, dtype, *values)

@@ -19,7 +19,7 @@ from regrow.feedback.history import evaluate
 from regrow.feedback.models.recipe import Device, Seeding
 from regrow.feedback.strategy import Strategy
 from regrow.studies.cell import Cell, Point, nested
-from regrow.studies.study import Experiment
+from regrow.studies.study import AnyExperiment, Experiment
 
 PADDING = {  # For histories that are shorter than others in their file.
     **dict.fromkeys(["label", "confidence", "correct"], np.float32(np.nan)),
@@ -171,10 +171,11 @@ class StreamExperiment(Experiment):
         return history.assign(reason=history.reason.astype("S"), samples=len(x), diverged=diverged)
 
 
-def seed_model(data: xr.Dataset, *, experiment: StreamExperiment, network: int) -> xr.Dataset:
+def seed_model(data: xr.Dataset, *, experiment: AnyExperiment, network: int) -> xr.Dataset:
     """The weights of a study's own torch model."""
     from regrow.feedback.models.seeding import to_dataset
 
+    assert isinstance(experiment, StreamExperiment)
     model, *_ = experiment._prepare(data, network, weights=None)
     return to_dataset(getattr(model, "state_dict", dict)()).expand_dims(network=[network])
 

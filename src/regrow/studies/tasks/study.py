@@ -89,11 +89,10 @@ class TaskStudy(Study):
         """Takes what `given` leaves out from the recorded study, whose streams it must share."""
         inherited = {key: recorded[key] for key in recorded.keys() - {"definitions", "curves"}}
         rivals = {"rivals": recorded["methods"] + recorded.get("rivals", [])}
-        study = cls.model_validate(inherited | {"name": None, "methods": None} | given | rivals)
         theirs = cls.model_validate(inherited)
-        for key in ("task", "measure", "late_from", "block", "rank"):
-            if getattr(study, key) != getattr(theirs, key):
-                raise ValueError(f"{key} must be that of {theirs.name}: leave it out")
+        if fixed := given.keys() & {"task", "measure", "late_from", "block", "rank"}:
+            raise ValueError(f"{min(fixed)} must be that of {theirs.name}: leave it out")
+        study = cls.model_validate(inherited | {"name": None, "methods": None} | given | rivals)
         if study.runs > theirs.runs:
             raise ValueError(f"runs must be at most {theirs.runs}, as in {theirs.name}")
         for name, net in study.named_nets.items():
