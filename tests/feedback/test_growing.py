@@ -218,7 +218,7 @@ def bytes_held(grower):
         each = pending.pop()
         if id(each) not in sizes and not isinstance(each, type | ModuleType | FunctionType):
             sizes[id(each)] = each.nbytes if torch.is_tensor(each) else sys.getsizeof(each)
-            pending += gc.get_referents(each) + [getattr(each, "base", None)]
+            pending += [*gc.get_referents(each), getattr(each, "base", None)]
     return sum(sizes.values())
 
 

@@ -44,8 +44,8 @@ def test_the_example_in_the_docs(fresh):
 OWN_DATA = """\
 studies:
   - {name: pictures, data: my pictures, model: "mine.py:make", image_size: 8, repeats: 2,
-     strategies: [PseudoLabels, {name: Replay, step: [0.001, 1e38]}, {name: LateLabels, step: 1e38}],
-     delays: 5}
+     strategies: [PseudoLabels, {name: Replay, step: [0.001, 1e38]},
+                  {name: LateLabels, step: 1e38}], delays: 5}
   - {name: rows, data: rows.csv, model: "sklearn.naive_bayes:GaussianNB", repeats: 2,
      strategies: LateLabels, label_column: digit, delay_column: wait, seeding_share: 0.1}
 """
