@@ -124,6 +124,12 @@ def test_a_program_knows_what_it_reads():
     assert program_of(L2(strength=1)) == program_of(L2())
 
 
+def counts(self, weight, net):
+    global HALF
+    HALF += 1
+    return HALF
+
+
 def remembers(self, weight, net):
     self.last = weight.value
 
@@ -147,6 +153,7 @@ def remembers(self, weight, net):
         (L2, {"change": lambda self, weight, net: [1, 2][net.error]}, "no plain number"),
         (L2, {"change": lambda s, w, net: sum(bool(net.error > n) for n in range(40))}, "branches"),
         (L2, {"change": remembers}, "cannot set last"),
+        (L2, {"change": counts}, "cannot set a variable outside"),
         (L2, {"net_traces": ("a", "b")}, "trace_net cannot be read: it must return 2"),
         (L2, {"net_traces": "clock"}, "must be a tuple"),
         (L2, {"feature_traces": ("a",)}, "no hook that could keep feature_traces"),

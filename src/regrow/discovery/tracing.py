@@ -5,6 +5,7 @@ branches, and the results are joined by `where`.
 """
 
 import builtins
+import dis
 import math
 import sys
 from collections.abc import Callable
@@ -180,6 +181,11 @@ def _traceable(value: Any) -> Any:
         return value
     if str(value.__module__).partition(".")[0] in {"numpy", "pydantic", *sys.stdlib_module_names}:
         return value
+
+    for each in dis.get_instructions(value):
+        is_outer = each.opname == "STORE_DEREF" and each.argval in value.__code__.co_freevars
+        if is_outer or each.opname == "STORE_GLOBAL":
+            raise TypeError(f"it cannot set a variable outside itself ({each.argval}): use traces")
 
     def call(*arguments: Any, **named: Any) -> Any:
         scope = vars(builtins) | value.__globals__

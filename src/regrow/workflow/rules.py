@@ -44,9 +44,8 @@ class Wiring:
         return self.plan.call(self.plan.jobs[Path(output[0])])
 
     def _must_run(self, output: Path) -> bool:
-        is_checking = (
-            self.outputs.config.verify == "all" and "verify" in self.workflow.dag_settings.targets
-        )
+        targets = self.workflow.dag_settings.targets
+        is_checking = self.outputs.config.verify == "all" and "verify" in targets
         return is_checking or any(map(self.plan.is_stale, self.plan.jobs[output].outputs))
 
     def _will_change(self, output: Path) -> bool:

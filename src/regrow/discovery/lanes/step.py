@@ -36,17 +36,14 @@ class Learning:
         )
 
     def hook(self, plugin: str, name: str, *arguments: Any) -> list[Any]:
-        results = getattr(self.layout, plugin).run(
-            name, self.code.apply, self.net[plugin], *arguments
-        )
+        program = getattr(self.layout, plugin)
+        results = program.run(name, self.code.apply, self.net[plugin], *arguments)
         return [self.code.value(each, np.float32, self.layout.lanes) for each in results]
 
     def batch(self) -> None:
         code, net, arrays = self.code, self.net, self.arrays
         self.take_input(0)
-        for index in code.loop(0, self.features):
-            self.activate(self.units[index], self.dot(self.units[index], net.coming))
-        self.predict()
+        self.predict(born_since=-np.inf)
         for segment in code.loop(0, code.length(arrays["opens"])):
             with code.when(arrays["opens"][segment] >= 0):
                 self.begin_subtask(arrays["opens"][segment])
@@ -70,11 +67,13 @@ class Learning:
     def step(self, time: Any) -> None:
         """One pass over the weights serves this sample's update and the next one's prediction."""
         code, layout, net = self.code, self.layout, self.net
+        # Score the prediction, and take in the next input.
         error = self.gather("targets", time) - net.prediction
         net.error_sum += (error * error).astype(np.float64)
         seen = [net.coming[i] for i in range(layout.fan_in)]
         self.take_input(time + 1)
 
+        # This step's random draws, and what the plug-ins remember of the net.
         clock, self.now = (net.clock + time).astype(np.uint32), (time + 1).astype(np.float32)
         self.bits = draw_bits(net.key, draw_bits(0, clock))
         self.dither = (uniform(evenly_spread(clock)) - 0.5) * 2**-23
@@ -88,31 +87,28 @@ class Learning:
             traces = self.tester("trace_net", self.tester_view)
             _set(net.tester_traces, layout.tester.net_traces, traces)
 
+        # Move the output bias, then each feature's weights, and predict from them as they move.
         output_push, feature_push = 2 * net.output_step * error, 2 * net.feature_step * error
         net.prediction, net.mature = self.descend(self.features, self.outgoing, output_push), 0
         for index in code.loop(0, self.features + LAG):
             with code.when(index < self.features):
                 unit = self.units[index]
-                activity, push = (
-                    unit.activity,
-                    feature_push * unit.weights[self.outgoing] * unit.slope,
-                )
+                push = feature_push * unit.weights[self.outgoing] * unit.slope
                 for i, signal in enumerate(seen) if layout.learns_features else ():
                     self.descend(index, i, self.scale(push, signal))
                 z = self.dot(unit, net.coming)
-                self.descend(index, self.outgoing, output_push * activity)
+                self.descend(index, self.outgoing, output_push * unit.activity)
                 if layout.tester.hooks:
                     traces = self.tester("trace_feature", self.feature(index), self.tester_view)
                     _set(unit.traces, layout.tester.feature_traces, traces)
                     net.mature += self.where(self.is_mature(unit), 1, 0)
-                unit.activity = z
+                unit.activity = z  # Until it is activated.
             with code.when(index >= LAG):
                 unit = self.units[index - LAG]
                 self.activate(unit, unit.activity)
-                net.prediction = self.fma(
-                    unit.weights[self.outgoing], unit.activity, net.prediction
-                )
+                self.contribute(unit)
 
+        # Now and then, replace features.
         if layout.tester.hooks:
             (count,) = self.tester("count", self.tester_view._replace(mature=net.mature))
             net.due += self.where(net.is_tested > 0, count, 0).astype(np.float64)
@@ -151,40 +147,38 @@ class Learning:
         net.due -= whole  # Nothing is saved up for a burst.
         net.wanted, net.total_score = whole.astype(np.float32), 0
         for index in code.loop(0, self.features):
-            (self.units[index].score,) = self.tester("score", self.feature(index), self.tester_view)
-            net.total_score += self.units[index].score
-        for _ in code.loop(0, self.features):
-            with code.when((net.wanted > 0).any()):
-                net.worst, net.least_score = -1, np.inf
-                for index in code.loop(0, self.features):
-                    unit = self.units[index]
-                    score = self.where(self.is_mature(unit), unit.score, np.inf)
-                    net.worst = self.where(score < net.least_score, index.astype("f4"), net.worst)
-                    net.least_score = self.where(score < net.least_score, score, net.least_score)
-                (goes,) = self.tester("approves", net.least_score, net.total_score / net.features)
-                for condition in (net.worst >= 0, net.wanted > 0):
-                    goes = self.where(condition, goes, 0)
-                net.wanted = self.where(goes != 0, net.wanted - 1, 0)
-                net.replaced += (goes != 0).astype(np.float64)
-                for lane in code.loop(0, self.layout.lanes):
-                    with code.when(goes[lane] != 0):
-                        self.regrow(lane, net.worst[lane].astype(np.int64))
-        self.predict()
+            (score,) = self.tester("score", self.feature(index), self.tester_view)
+            self.units[index].score = self.where(self.is_mature(self.units[index]), score, np.inf)
+            net.total_score += score
+        with code.repeat_while(lambda: (net.wanted > 0).any()):
+            net.worst, net.least_score = -1, np.inf
+            for index in code.loop(0, self.features):
+                score = self.units[index].score
+                net.worst = self.where(score < net.least_score, index.astype("f4"), net.worst)
+                net.least_score = self.where(score < net.least_score, score, net.least_score)
+            (goes,) = self.tester("approves", net.least_score, net.total_score / net.features)
+            for condition in (net.worst >= 0, net.wanted > 0):
+                goes = self.where(condition, goes, 0)
+            net.wanted = self.where(goes != 0, net.wanted - 1, 0)
+            net.replaced += (goes != 0).astype(np.float64)
+            for lane in code.lanes_of(goes != 0):
+                self.regrow(lane, net.worst[lane].astype(np.int64))
+        self.predict(born_since=self.now)
 
     def regrow(self, lane: Any, index: Any) -> None:
-        code, layout, net, unit = self.code, self.layout, self.net, self.units[index]
-        is_own = code.value(range(layout.lanes), "i4", layout.lanes) == lane.astype("i4")
-        size = layout.unit.itemsize // (4 * layout.lanes)
-        rows = self.arrays["unit_rows"][index * size :]
-        for row in code.loop(0, size):
-            rows[row] = self.where(is_own, 0, rows[row])
-        unit.birth = self.where(is_own, self.now, unit.birth)
+        code, layout, net = self.code, self.layout, self.net
+        unit = code.one_lane(self.units[index], lane)
+        unit.birth, unit.score = self.now, np.inf
+        for name in layout.tester.feature_traces:
+            unit.traces[name] = 0
+        copies = [unit.weights, unit.initial] if layout.keeps_initial else [unit.weights]
+        for weights in copies:
+            weights[layout.inputs] = weights[self.outgoing] = 0  # Any bias, and the outgoing one.
         for i in code.loop(0, layout.inputs):
             bits = draw_bits(self.bits[lane], (-1 - index * layout.inputs - i).astype(np.uint32))
             drawn = self.where(net.is_uniform[lane] > 0, 2 * uniform(bits) - 1, normal(bits))
-            for weights in [unit.weights, unit.initial] if layout.keeps_initial else [unit.weights]:
-                weights[i] = self.where(is_own, net.weight_scale * drawn, weights[i])
-        self.activate(unit, self.dot(unit, net.coming), is_own)
+            for weights in copies:
+                weights[i] = net.weight_scale[lane] * drawn
 
     def feature(self, index: Any) -> Feature:
         unit, fan_in = self.units[index], self.layout.fan_in
@@ -202,27 +196,31 @@ class Learning:
             z = self.fma(unit.weights[i], x[i], z)
         return z
 
-    def activate(self, unit: Any, z: Any, only: Any = None) -> None:
-        for name, value in zip(("activity", "slope"), self.activation("respond", z), strict=True):
-            unit[name] = value if only is None else self.where(only, value, unit[name])
+    def activate(self, unit: Any, z: Any) -> None:
+        unit.activity, unit.slope = self.activation("respond", z)
 
-    def predict(self) -> None:
-        net = self.net
-        net.prediction = self.units[self.features].weights[self.outgoing]
+    def predict(self, born_since: Any) -> None:
+        """The forward pass alone, for the features that have not had it."""
+        self.net.prediction = self.units[self.features].weights[self.outgoing]
         for index in self.code.loop(0, self.features):
             unit = self.units[index]
-            net.prediction = self.fma(unit.weights[self.outgoing], unit.activity, net.prediction)
+            with self.code.when((unit.birth >= born_since).any()):
+                self.activate(unit, self.dot(unit, self.net.coming))
+            self.contribute(unit)
+
+    def contribute(self, unit: Any) -> None:
+        weight = unit.weights[self.outgoing]
+        self.net.prediction = self.fma(weight, unit.activity, self.net.prediction)
 
     def take_input(self, time: Any) -> None:
         layout, coming = self.layout, self.net.coming
-        codes = self.gather("inputs", time) if layout.takes_codes else None
+        if layout.takes_codes:
+            codes = self.gather("inputs", time).astype("u8" if layout.inputs > 32 else "u4")
         for i in range(layout.inputs):
-            if codes is None:
-                coming[i] = self.gather("inputs", time, layout.inputs, i)
+            if layout.takes_codes:
+                coming[i] = self.where(codes & (1 << i) != 0, 1, 0)
             else:
-                coming[i] = self.where(
-                    codes.astype(np.uint64 if i > 31 else "u4") & 1 << i != 0, 1, 0
-                )
+                coming[i] = self.gather("inputs", time, layout.inputs, i)
         if layout.hidden_bias:
             coming[layout.inputs] = 1
 

@@ -66,42 +66,49 @@ class Value(NDArrayOperatorsMixin):
         cast = getattr(self.code.builder, how)(self.llvm, self.code.type(dtype, self.width))
         return Value(self.code, cast, dtype)
 
+    def bits(self) -> "Value":
+        """Of conditions: one bit for each lane."""
+        packed = self.code.builder.bitcast(self.llvm, ir.IntType(self.width))
+        return Value(self.code, self.code.builder.zext(packed, cgutils.int32_t), np.uint32)
+
     def any(self) -> "Value":
-        lanes = self.code.builder.bitcast(self.llvm, ir.IntType(self.width))
-        return Value(self.code, self.code.builder.icmp_signed("!=", lanes, lanes.type(0)), bool)
+        return self.bits() != 0
 
 
 class Memory:
     """A NumPy array or record, indexed likewise. Its last axis is read and written as the lanes."""
 
-    def __init__(self, code: "Code", address: Any, dtype: np.dtype, length: Any = None) -> None:
-        vars(self).update(_code=code, _address=address, _dtype=dtype, _length=length)
+    def __init__(self, code: "Code", address: Any, dtype: np.dtype, **more: Any) -> None:
+        vars(self).update(_code=code, _address=address, _dtype=dtype, _lane=None)
+        vars(self).update(more)
 
-    def _locate(self, key: Any) -> tuple[Any, np.dtype]:
-        if isinstance(key, str):
-            dtype, start = self._dtype.fields[key]
-        else:
-            dtype, start = self._dtype, key * self._dtype.itemsize
-        offset = self._code.value(start, np.int64).llvm
-        return self._code.builder.gep(self._address, [offset], inbounds=True), dtype
+    def _part(self, key: Any) -> "Memory":
+        dtype, start = self._dtype.fields[key] if isinstance(key, str) else (self._dtype, None)
+        offset = self._code.value(key * dtype.itemsize if start is None else start, np.int64)
+        address = self._code.builder.gep(self._address, [offset.llvm], inbounds=True)
+        return Memory(self._code, address, dtype, _lane=self._lane)
 
-    def _pointer(self, address: Any, dtype: np.dtype) -> Any:
-        kind = self._code.type(dtype.base, *dtype.shape)
-        return self._code.builder.bitcast(address, kind.as_pointer())
+    def _pointer(self) -> Any:
+        shape = self._dtype.shape if self._lane is None else ()
+        kind = self._code.type(self._dtype.base, *shape)
+        pointer = self._code.builder.bitcast(self._address, kind.as_pointer())
+        return pointer if self._lane is None else self._code.builder.gep(pointer, [self._lane.llvm])
 
     def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, slice):
-            return Memory(self._code, *self._locate(key.start))
-        address, dtype = self._locate(key)
-        if dtype.names is not None or dtype.ndim > 1:
-            return Memory(self._code, address, np.dtype((dtype.base, dtype.shape[1:])))
-        loaded = self._code.builder.load(self._pointer(address, dtype), align=1)
-        return Value(self._code, loaded, dtype.base)
+        part = self._part(key.start if isinstance(key, slice) else key)
+        dtype = part._dtype
+        if isinstance(key, slice) or dtype.names is not None:
+            return part
+        if dtype.ndim > 1:
+            row = np.dtype((dtype.base, dtype.shape[1:]))
+            return Memory(self._code, part._address, row, _lane=self._lane)
+        return Value(self._code, self._code.builder.load(part._pointer(), align=1), dtype.base)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        address, dtype = self._locate(key)
-        stored = self._code.value(value, dtype.base, *dtype.shape).llvm
-        self._code.builder.store(stored, self._pointer(address, dtype), align=1)
+        part = self._part(key)
+        shape = part._dtype.shape if self._lane is None else ()
+        stored = self._code.value(value, part._dtype.base, *shape)
+        self._code.builder.store(stored.llvm, part._pointer(), align=1)
 
     def __getattr__(self, field: str) -> Any:
         return self[field]
@@ -176,6 +183,27 @@ class Code:
         with cgutils.for_range(self.builder, stop, start) as loop:
             yield Value(self, loop.index, np.int64)
 
+    @contextmanager
+    def repeat_while(self, condition: Callable[[], Value]) -> Iterator[None]:
+        test = self.builder.append_basic_block()
+        self.builder.branch(test)
+        self.builder.position_at_end(test)
+        with self.when(condition()):
+            yield
+            self.builder.branch(test)
+
+    def lanes_of(self, condition: Value) -> Iterator[Value]:
+        """A loop over the lanes in which it holds."""
+        builder = self.builder
+        left = cgutils.alloca_once_value(builder, condition.bits().llvm)
+        with self.repeat_while(lambda: Value(self, builder.load(left), np.uint32) != 0):
+            bits = Value(self, builder.load(left), np.uint32)
+            builder.store((bits & (bits - 1)).llvm, left)
+            yield Value(self, builder.cttz(bits.llvm, cgutils.true_bit), np.uint32).astype(np.int64)
+
+    def one_lane(self, record: Memory, lane: Value) -> Memory:
+        return Memory(self, record._address, record._dtype, _lane=lane)
+
     def when(self, condition: Value, likely: bool | None = None) -> Any:
         return self.builder.if_then(condition.llvm, likely)
 
@@ -210,7 +238,7 @@ def _compile(write: Callable[..., None], options: Hashable, items: Any) -> Calla
         table = Memory(code, builder.bitcast(start, cgutils.voidptr_t), np.dtype(np.int64))
         for n, (name, dtype) in enumerate(items):
             address = builder.inttoptr(table[2 * n].llvm, cgutils.voidptr_t)
-            arrays[name] = Memory(code, address, dtype, length=table[2 * n + 1])
+            arrays[name] = Memory(code, address, dtype, _length=table[2 * n + 1])
         write(code, options, **arrays)
 
     body = intrinsic(lambda _, table: (types.void(table), generate))

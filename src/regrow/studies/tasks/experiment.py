@@ -18,7 +18,7 @@ from regrow.studies.study import Experiment
 
 # A study may also give `step`, for both layers, or `scaled_output_step`: the step times features.
 OUTPUT_STEP_KEYS = {"output_step", "scaled_output_step"}
-JOB_WORK = 4 * 10**10  # Updates of one feature: ten seconds or more.
+JOB_WORK = 3 * 10**10  # Updates of one feature: ten seconds or more.
 
 
 class TaskExperiment(Experiment):
