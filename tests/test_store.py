@@ -56,3 +56,11 @@ def test_a_changed_attribute_is_refused(tmp_path):
         data.seed = 1
     with pytest.raises(ValueError, match="changed since it was saved: its attributes"):
         store.load(tmp_path / "result.nc")
+
+
+def test_a_cut_file_does_not_plainly_hold_its_attributes(tmp_path):
+    store.save(KINDS.assign_attrs(identity="0123abcd"), path := tmp_path / "result.nc")
+    assert store.plainly_holds(path, "0123abcd")
+    assert not store.plainly_holds(path, "0123abce")
+    path.write_bytes(path.read_bytes()[:-1])
+    assert not store.plainly_holds(path, "0123abcd")

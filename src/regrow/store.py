@@ -82,6 +82,14 @@ def attributes(path: Path | str) -> dict[str, Any]:
     return found
 
 
+def plainly_holds(path: Path, text: str) -> bool:
+    """Whether the file is whole, with this text near its start. Far quicker than opening it."""
+    with path.open("rb") as file:
+        head = file.read(2**14)
+    stated_size = int.from_bytes(head[28:36], "little")  # In HDF5's superblock of version 2.
+    return stated_size == path.stat().st_size and text.encode() in head
+
+
 def _check_version(path: Path | str, attributes: dict[Any, Any]) -> None:
     if (version := attributes.get("format_version")) is None:
         raise ValueError(f"{path} has no format version, so regrow did not write it")

@@ -57,10 +57,12 @@ class Plan:
         job = self.jobs[output]
         if not output.exists():
             return any(map(Path.exists, job.products + job.outputs))
-        if identity_in(output) != self.identity(output) or self.leftovers(job):
+        identity = self.identity(output)
+        is_own = store.plainly_holds(output, identity) or identity_in(output) == identity
+        if not is_own or self.leftovers(job):
             return True
         with suppress(OSError):
-            return bool(job.products) and output.read_text() != job.receipt(self.identity(output))
+            return bool(job.products) and output.read_text() != job.receipt(identity)
         return True
 
     def leftovers(self, job: Job) -> list[Path]:

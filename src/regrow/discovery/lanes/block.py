@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regrow.discovery.lanes import step, vectors
 from regrow.discovery.lanes.layout import Layout
 from regrow.discovery.lanes.state import initial_state, weights_of
 from regrow.discovery.learner import Learner
@@ -28,6 +27,8 @@ def run_block(
     report: Callable[[int], None],
 ) -> dict[str, np.ndarray]:
     """Measurements with the lanes first. `report` hears of samples done, and may raise to stop."""
+    from regrow.discovery.lanes import step, vectors  # Late: reading a config needs no Numba.
+
     task, lanes = streams.task, layout.lanes
     state = initial_state(layout, learners, runs, streams)
     result = {f"initial_{name}": value for name, value in weights_of(state, layout).items()}

@@ -3,11 +3,9 @@
 import math
 from abc import abstractmethod
 from fractions import Fraction
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
-from numba import njit
-from numba.extending import intrinsic
 from pydantic import Field, model_validator
 
 from regrow.discovery.tasks.task import Random, Samples, Task
@@ -113,25 +111,7 @@ def random_signs(random: np.random.Generator, shape: int | tuple[int, ...]) -> n
     return np.where(random.random(shape) < 0.5, np.float32(-1), np.float32(1))
 
 
-@intrinsic
-def popcount(_: Any, bits: Any) -> Any:
-    return bits(bits), lambda context, builder, _, arguments: builder.ctpop(arguments[0])
+def sum_units(*arrays: np.ndarray) -> np.ndarray:
+    from regrow.discovery.tasks import units  # Late: reading a config needs no Numba.
 
-
-@njit(nogil=True)
-def sum_units(
-    codes: np.ndarray, lengths: np.ndarray, units: np.ndarray, misses: np.ndarray, signs: np.ndarray
-) -> np.ndarray:
-    """A unit adds its sign when at most `misses` input bits differ from its pattern."""
-    targets = np.zeros(len(codes), np.float32)
-    start = np.uintp(0)
-    for subtask in range(len(lengths)):
-        stop = start + np.uintp(lengths[subtask])
-        for unit in range(units.shape[1]):
-            pattern, allowed = units[subtask, unit], misses[subtask, unit]
-            sign = signs[subtask, unit]
-            for sample in range(start, stop):
-                fires = popcount(type(pattern)(codes[sample] ^ pattern)) <= allowed
-                targets[sample] += sign if fires else np.float32(0)
-        start = stop
-    return targets
+    return units.sum_units(*arrays)
