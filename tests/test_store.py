@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import netCDF4
 import numpy as np
 import pytest
@@ -36,6 +38,25 @@ KINDS = xr.Dataset(
 def test_every_kind_of_value_comes_back(tmp_path):
     store.save(KINDS, tmp_path / "result.nc")
     assert store.load(tmp_path / "result.nc").equals(KINDS)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.array(["a", None, np.nan], object),
+        np.array([1, 2, 3], object),
+        np.array(["2020", "2021", "NaT"], "M8[s]"),
+        np.array([1, 2, 3], "m8[s]"),
+    ],
+)
+def test_a_type_that_the_file_changes_is_no_damage(tmp_path, values):
+    store.save(xr.Dataset({"v": ("n", values)}), tmp_path / "result.nc")
+    assert store.load(tmp_path / "result.nc").v.size == 3
+
+
+def test_that_holds_for_files_of_the_first_release_too():
+    data = store.load(Path(__file__).parent / "feedback/format_1/gaps.nc")
+    assert (data.label.values.tolist(), data.number.values.tolist()) == (["a", ""], [1, 2])
 
 
 def test_no_flipped_bit_changes_what_loads(tmp_path):

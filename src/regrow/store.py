@@ -8,6 +8,8 @@ from typing import Any
 import netCDF4
 import numpy as np
 import xarray as xr
+from pandas import isna
+from pandas.api.types import infer_dtype
 
 from regrow.core import digests
 from regrow.core.files import atomic
@@ -28,13 +30,37 @@ def digest(data: xr.Dataset) -> str:
 
 
 def _digests(data: xr.Dataset) -> dict[str, str]:
-    found = {}
-    for name in sorted(map(str, data.variables)):
-        values = data[name].values
-        is_text = values.dtype.kind in "OUT"  # Its type can change on the way through a file.
-        content = values.astype(object).astype(str).tolist() if is_text else values.tobytes()
-        found[name] = digests.digest((data[name].dims, values.shape), content)
-    return found
+    names = sorted(map(str, data.variables))
+    return {name: _digest(data[name], _content(data[name].values)) for name in names}
+
+
+def _digest(variable: xr.DataArray, content: Any) -> str:
+    return digests.digest((variable.dims, variable.shape), content)
+
+
+def _content(values: np.ndarray) -> Any:
+    """As it will come back from a file, which has one type for text and times, and no None."""
+    if (
+        values.dtype == object
+        and values.size
+        and infer_dtype(values.ravel()) in ("integer", "floating")
+    ):
+        values = np.array(values.tolist())
+    if values.dtype.kind in "OUT":
+        items = values.astype(object)
+        return np.where(isna(items), "", items).astype(str).tolist()
+    kind = values.dtype.kind
+    return np.asarray(
+        values, f"{kind}8[ns]" if kind in "Mm" else values.dtype.newbyteorder("=")
+    ).tobytes()
+
+
+def _changed_in_writing(variable: xr.DataArray) -> bool:
+    """Regrow 0.1 digested objects as text, gaps and all, and times in the unit that they had."""
+    text = variable.values.astype(object).astype(str)
+    earlier = (np.where(text == "", gap, text).tolist() for gap in ("None", "nan"))
+    is_time = variable.dtype.kind in "Mm"
+    return is_time or variable.attrs.get("digest") in (_digest(variable, each) for each in earlier)
 
 
 def _attribute_digest(attributes: dict[Any, Any]) -> str:
@@ -63,12 +89,15 @@ def load(path: Path | str, checked: bool = True) -> xr.Dataset:
         data = xr.load_dataset(path, engine="netcdf4")
     _check_version(path, data.attrs)
     if checked:
-        found, attributes = _digests(data), _attribute_digest(data.attrs)
-        changed = [name for name in found if data[name].attrs.get("digest") != found[name]]
-        if not changed and digests.digest(found) != data.attrs.get("digest"):
-            changed = ["a variable is missing"]
-        if data.attrs.get("attribute_digest", attributes) != attributes:  # Regrow 0.1 wrote none.
+        found, stated = _digests(data), data.attrs.get("attribute_digest")
+        saved = {name: data[name].attrs.get("digest") for name in found}
+        changed = [name for name in found if saved[name] != found[name]]
+        if stated is None:  # Regrow 0.1 wrote none.
+            changed = [name for name in changed if not _changed_in_writing(data[name])]
+        elif stated != _attribute_digest(data.attrs):
             changed.append("its attributes")
+        if not changed and digests.digest(saved) != data.attrs.get("digest"):
+            changed = ["a variable is missing"]
         if changed:
             raise Altered(path, changed)
     return data
