@@ -97,9 +97,10 @@ class StreamExperiment(Experiment):
             histories = [
                 self._grow(model, seeding_data, stream, a, network) for a in named.values()
             ]
-            by_network.append(xr.concat(histories, pd.Index(named, name="arm"), **padded))
-        data = xr.concat(by_network, pd.Index(runs, name="network"), **padded)
-        data = data.transpose("arm", ...).assign_coords({"class": inputs[0]["class"].values})
+            by_network.append(xr.concat(histories, "arm", **padded))
+        data = xr.concat(by_network, "network", **padded)
+        names = {"arm": list(named), "network": list(runs), "class": inputs[0]["class"].values}
+        data = data.transpose("arm", ...).assign_coords(names)
         return data.assign_attrs(processor=processor(self.device))
 
     def _prepare(
