@@ -73,6 +73,12 @@ def test_what_is_dropped_leaves_nothing_of_its_own(studied):
     assert (studied.results / "runs/mine/my copy.nc").exists()
 
 
+def test_an_exported_file_can_be_the_target(studied):
+    before = studied.contents()["studies/mine.csv"]
+    studied.run("figures/studies/mine.csv", "--config", "seed=1")
+    assert studied.contents()["studies/mine.csv"] != before
+
+
 def test_a_job_ends_with_its_parent(studied):
     with studied.edited("mine.yaml", "subtasks: 4, length: 100", "subtasks: 4000, length: 1000000"):
         target = "slow/runs/mine/tanh-3/timid_0.nc"

@@ -28,6 +28,7 @@ for part in outputs.drawn_parts:
             needs(f"export_{part.name}"),
         output:
             RESULTS / f"receipts/export_{part.name}.json",
+            [update(path) for path in wiring.asked_exports(part.name)],
         log:
             LOGS / f"export/{part.name}.log",
         localrule: True

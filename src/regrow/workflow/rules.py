@@ -43,6 +43,13 @@ class Wiring:
     def call(self, wildcards: Any, output: list[str]) -> str:
         return self.plan.call(self.plan.jobs[Path(output[0])])
 
+    def asked_exports(self, part: str) -> list[str]:
+        """An exported file is a rule's output only when it is named as a target."""
+        products = self.plan.jobs[self.plan.results / f"receipts/export_{part}.json"].products
+        # While rules are being defined, Snakemake has not yet said what its targets are.
+        named = [each for each in sys.argv[1:] if Path(each) in products]
+        return named if named and self.outputs.is_exported(part) else []
+
     def _must_run(self, output: Path) -> bool:
         targets = self.workflow.dag_settings.targets
         is_checking = self.outputs.config.verify == "all" and "verify" in targets
