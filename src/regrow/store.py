@@ -60,7 +60,7 @@ def _changed_in_writing(variable: xr.DataArray) -> bool:
     text = variable.values.astype(object).astype(str)
     earlier = (np.where(text == "", gap, text).tolist() for gap in ("None", "nan"))
     is_time = variable.dtype.kind in "Mm"
-    return is_time or variable.attrs.get("digest") in (_digest(variable, each) for each in earlier)
+    return is_time or variable.attrs.get("digest") in [_digest(variable, each) for each in earlier]
 
 
 def _attribute_digest(attributes: dict[Any, Any]) -> str:

@@ -50,6 +50,7 @@ def test_tables_as_spreadsheets_save_them(tmp_path, text):
         (TABLE.replace("1.5", '"1,500"'), "row 2 of 'size' holds '1,500'"),
         (TABLE.replace("2.25", "2 kg"), "row 3 of 'size' holds '2 kg'"),
         (TABLE.replace("None", "Cat"), "differ only in case"),
+        (TABLE.replace("None", "cat."), "'cat', 'cat.' differ only"),
         (TABLE.replace("kind", "Size"), "two columns are named 'size'"),
         (TABLE + "1,big,cat,9\n", "line 6"),
         ("x,label\n1,a\n2,a\n3,b\n", "set shuffle: true"),
@@ -59,6 +60,45 @@ def test_tables_as_spreadsheets_save_them(tmp_path, text):
 def test_doubtful_tables_are_refused_by_name(tmp_path, text, message):
     with pytest.raises(ValueError, match=rf"rows\.csv: .*{message}"):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("spelling", ["NA", "n/a", "Unknown", "?", "NULL", "-"])
+def test_an_unknown_label_never_comes(tmp_path, spelling):
+    xr.testing.assert_identical(read(tmp_path, TABLE[:-1] + spelling), read(tmp_path, TABLE))
+
+
+def test_minus_is_a_class_beside_plus(tmp_path):
+    assert read(tmp_path, "x,label\n1,+\n2,-\n3,+\n").label.values.tolist() == [0, 1, 0]
+
+
+def test_a_header_may_wrap(tmp_path):
+    table = read(tmp_path, "Pets,,\n" + TABLE.replace("size", '"size\n(kg)"'))
+    assert table.input[0] == "size (kg)"
+    np.testing.assert_array_equal(table.x, read(tmp_path, TABLE).x)
+
+
+def column_of(values):
+    return "x,label\n" + "".join(f'"{value}",{"ab"[n % 2]}\n' for n, value in enumerate(values))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [["18-25", "26–40", "65+", "<18"], ["0", "1", "2", "3+"], ["1st", "2nd", "3rd", "3-door"]],
+)
+def test_bands_and_codes_are_categories(tmp_path, values):
+    assert read(tmp_path, column_of(values * 10)).sizes["input"] == 4
+
+
+@pytest.mark.parametrize("pattern", ["{} kg", "{}kg", "${}", "{}%", "{}²", "{} m/s", "2024-03-{}"])
+def test_a_number_with_a_unit_or_a_power_is_no_category(tmp_path, pattern):
+    with pytest.raises(ValueError, match=r"row 2 of 'x' holds"):
+        read(tmp_path, column_of(map(pattern.format, range(10, 30))))
+
+
+@pytest.mark.parametrize("last", ["435,Total", "14.5,Average", "435,", "435,Summe", "Total,"])
+def test_a_row_of_totals_is_named(tmp_path, last):
+    with pytest.raises(ValueError, match="row 32 is a total"):
+        read(tmp_path, column_of(range(30)) + last)
 
 
 def test_a_column_of_delays(tmp_path):
@@ -83,6 +123,31 @@ def test_a_folder_of_mixed_images(folder):
     images = read_images(data=folder, image_size=32)
     assert images["class"].values[images.label].tolist() == ["chat noir", "chat noir", "éléphant"]
     assert (images.pixels == xr.DataArray([100, 100, 255], dims="sample")).all()
+
+
+@pytest.mark.parametrize(("kind", "white"), [("u2", 4095), ("u2", 65535), ("i4", 1023), ("f4", 1)])
+def test_deep_grey_equals_its_twin_in_bytes(tmp_path, kind, white):
+    for name, top in {"bright": 255, "dark": 10}.items():  # A dark image stays dark.
+        grey = np.tile(np.linspace(0, top, 8).round(), (8, 1))
+        for folder, pixels in {
+            "deep": (grey * white / 255).astype(kind),
+            "plain": grey.astype("u1"),
+        }.items():
+            (tmp_path / folder / name).mkdir(parents=True)
+            Image.fromarray(pixels).save(tmp_path / folder / name / "a.tif")
+    deep, plain = (read_images(data=tmp_path / each, image_size=8) for each in ("deep", "plain"))
+    xr.testing.assert_identical(deep, plain)
+
+
+@pytest.mark.parametrize(
+    "names", [("Train", "Test"), ("training_set", "val"), ("seg_train", "seg_test")]
+)
+def test_splits_are_not_classes(tmp_path, names):
+    for name in names:
+        (tmp_path / name / "cat").mkdir(parents=True)
+        Image.new("L", (8, 8)).save(tmp_path / name / "cat/a.png")
+    with pytest.raises(ValueError, match=f"holds splits .*{names[0]}"):
+        read_images(data=tmp_path, image_size=8)
 
 
 def test_a_broken_image_is_named(folder):

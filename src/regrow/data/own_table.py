@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from pathlib import Path
 
@@ -10,9 +11,15 @@ import pandas as pd
 import xarray as xr
 
 MAX_BYTES, MAX_VALUES = 500 * 10**6, 10**8
-MAX_CATEGORIES, MAX_CLASSES = 100, 1000
+FEW, MAX_CATEGORIES, MAX_CLASSES = 12, 100, 1000
 HEADER_WITHIN = 20  # Lines; a spreadsheet may have a title above.
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-"}
+UNKNOWN = MISSING | {"unknown", "missing", "n.a.", "<na>", "--"}  # As a label.
+TOTAL = r"(grand |sub ?)?(totals?|sum|average|mean):?"
+BAND = r"[<>≤≥]=? ?[\d.]+|[\d.]+ ?\+|\d{1,6}(\.\d+)? ?[-–] ?[\d.]+"  # Such as 18-25 or 65+.
+# A number with a unit, a currency or a power. Whatever follows the number has no digit of its own.
+MEASURE = r"[^\w\s]{0,2} ?[+-]?\d[\d.,]* ?([^\W\d]|[^\w\s])[^\d]{0,7}"
+POWERS = "⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉¼½¾"
 
 
 def read_table(
@@ -23,14 +30,15 @@ def read_table(
     ignore_columns: tuple[str, ...] = (),
     shuffle: bool = False,
 ) -> xr.Dataset:
-    """Rows in file order. Missing inputs are NaN, text is one-hot, and a blank label is -1."""
+    """Rows in file order. Missing inputs are NaN, text is one-hot, and an unknown label is -1."""
     try:
         cells = _read_cells(data, _key(label_column))
         names = [label_column, *filter(None, [delay_column]), *ignore_columns]
         if absent := [name for name in names if _key(name) not in cells]:
             raise ValueError(f"there is no column {absent[0]!r}; there are {', '.join(cells)}")
-        labels, classes = _labels(cells[_key(label_column)], shuffle)
         columns = cells.drop(columns=list(map(_key, names)))
+        _refuse_totals(cells[_key(label_column)], columns)
+        labels, classes = _labels(cells[_key(label_column)], shuffle)
         if columns.columns.empty:
             raise ValueError("there is no column to learn from")
         decimal = _decimal_mark(columns)
@@ -58,7 +66,9 @@ def _read_cells(path: Path, label_column: str) -> pd.DataFrame:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"the limit is {MAX_BYTES // 10**6} MB")
     try:
-        text = unicodedata.normalize("NFKC", path.read_text(encoding="utf-8-sig"))
+        # Folding would turn 10² into 102.
+        pieces = re.split(f"([{POWERS}])", path.read_text(encoding="utf-8-sig"))
+        text = "".join(p if p in POWERS else unicodedata.normalize("NFKC", p) for p in pieces)
     except UnicodeDecodeError:
         raise ValueError("it is not UTF-8 text: save it as CSV UTF-8") from None
     number, separator, header = _find_header(text, label_column)
@@ -88,27 +98,50 @@ def _read_cells(path: Path, label_column: str) -> pd.DataFrame:
 
 
 def _find_header(text: str, label_column: str) -> tuple[int, str, list[str]]:
-    """The first line, and separator, that give the label column and another."""
-    for number, line in enumerate(text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]):
-        for separator in ",;\t|":
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    """The first row, and separator, that give the label column and another."""
+    lines, found = [f"{line}\n" for line in text.split("\n", HEADER_WITHIN)[:HEADER_WITHIN]], []
+    for separator in ",;\t|":
+        # By rows and not lines, since a cell in quotes may hold a line break.
+        for number, cells in enumerate(
+            csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        ):
             header = list(map(_key, cells))
             if label_column in header and sum(map(bool, header)) > 1:
-                return number, separator, header
+                found.append((number, separator, header))
+    if found:
+        return min(found, key=lambda each: each[0])
     first = text.lstrip().partition("\n")[0]
     shown = first if len(first) < 200 else f"{first[:100]} ... {first[-100:]}"
     raise ValueError(f"no column is named {label_column!r}: set label_column to one of {shown!r}")
 
 
+def _refuse_totals(labels: pd.Series, inputs: pd.DataFrame) -> None:
+    """A last row is one if it says so where nothing else does, or holds the sums of the others."""
+    if len(labels) < 3:
+        return
+    cells = pd.concat([labels, inputs], axis=1)
+    says = cells.iloc[-1].str.fullmatch(TOTAL, case=False) & (cells == cells.iloc[-1]).sum().eq(1)
+    numbers = inputs.apply(pd.to_numeric, errors="coerce").dropna(axis=1, how="all")
+    last, sums = numbers.iloc[-1].astype(float), numbers.iloc[:-1].sum().astype(float)
+    adds_up = np.isclose(last, sums, rtol=1e-4) & (last.abs() > 0)
+    if says.any() or (len(labels) > 20 and adds_up.size and adds_up.all()):
+        raise ValueError(f"row {labels.index[-1]} is a total of the others: delete it")
+
+
 def _labels(column: pd.Series, shuffle: bool) -> tuple[np.ndarray, list[str]]:
-    names = column.replace("", None).str.replace(r"^([+-]?\d+)[.,]0+$", r"\1", regex=True)
+    unknown = UNKNOWN - {"-"} if column.eq("+").any() else UNKNOWN
+    names = column.mask(column.str.casefold().isin(unknown)).str.replace(
+        r"^([+-]?\d+)[.,]0+$", r"\1", regex=True
+    )
     codes, classes = pd.factorize(names, sort=True)
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise ValueError(
             f"{column.name!r} has {len(classes):,} classes; it needs 2 to {MAX_CLASSES:,}"
         )
-    if (alike := classes[classes.map(_key).duplicated(keep=False)]).size:
-        raise ValueError(f"the labels {', '.join(map(repr, alike))} differ only in case or spacing")
+    if (alike := classes[classes.map(_key).str.rstrip(".").duplicated(keep=False)]).size:
+        raise ValueError(
+            f"the labels {', '.join(map(repr, alike))} differ only in case or spelling"
+        )
     if not shuffle and np.count_nonzero(np.diff(codes[codes >= 0])) == len(classes) - 1:
         raise ValueError("the rows are sorted by label, and so are no stream: set shuffle: true")
     return codes, list(classes)
@@ -134,8 +167,12 @@ def _inputs(column: pd.Series, decimal: str) -> pd.DataFrame:
     numbers, text = _numbers(column, decimal)
     if text.empty:
         return numbers.to_frame()
-    looks_numeric = text.str.fullmatch(r"[\W\d]*\d[\W\d]*").mean() > 0.5
-    if numbers.count() > len(text) or looks_numeric:
+    looks_numeric = text.str.fullmatch(rf"[\W\d]*\d[\W\d]*|{MEASURE}").mean() > 0.5
+    # A few values that recur, such as 1st, 2nd and 3rd, are categories even so.
+    is_few = column.nunique() <= min(FEW, len(column) // 5)
+    is_banded = text.str.fullmatch(BAND).all() and (is_few or not numbers.count())
+    is_coded = is_few and text.str.contains("[A-Za-z]").all()
+    if not is_banded and (numbers.count() > len(text) or (looks_numeric and not is_coded)):
         raise ValueError(
             f"row {text.index[0]} of {column.name!r} holds {text.iloc[0]!r}, which is no plain "
             "number: mend it, or add the column to ignore_columns"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from regrow import store
@@ -27,7 +28,8 @@ class GrowingClassifier(Grower):
     """Predicts each sample of a stream as it arrives, and goes on learning from the stream.
 
     Args:
-        model: A torch module that gives logits, or a fitted scikit-learn classifier. A copy grows.
+        model: A torch module that gives logits or probabilities, or a fitted scikit-learn
+            classifier. A copy grows.
         strategy: If omitted, `PaperRule`, with any further keywords as its settings.
         seeding_data: The labelled `(x, y)` that the model was trained on. Only the colour gate
             and classifiers without `partial_fit` need it.
@@ -45,8 +47,19 @@ class GrowingClassifier(Grower):
         if strategy and settings:
             raise ValueError(f"give {', '.join(settings)} to the strategy, not to the grower")
         self.strategy = strategy or PaperRule(**settings)
-        pair = seeding_data and (np.asarray(seeding_data[0]), np.asarray(seeding_data[1]))
+        x = seeding_data[0] if seeding_data else None
+        self.columns = getattr(model, "feature_names_in_", getattr(x, "columns", None))
+        pair = seeding_data and (self.as_array(x), np.asarray(seeding_data[1]))
         super().__init__(_adapt(model, pair), seed, pair)
+
+    def as_array(self, x: Any) -> np.ndarray:
+        """A DataFrame's columns, or a row's, are matched by name with the model's."""
+        names = x.keys() if isinstance(x, pd.DataFrame | pd.Series) else None
+        if names is None or self.columns is None or isinstance(names, pd.RangeIndex):
+            return np.asarray(x)
+        if missing := [name for name in self.columns if name not in names]:
+            raise ValueError(f"the model needs the column {missing[0]!r}; there are {list(names)}")
+        return np.asarray(x[list(self.columns)])
 
     def observe(self, sample: Any) -> np.ndarray:
         """Takes one unlabelled sample. Returns its class probabilities, from before learning."""
@@ -89,7 +102,7 @@ class GrowingClassifier(Grower):
         self.queue = Queue(self.strategy.queue_size + 1, example, count)
 
     def _checked(self, sample: Any) -> np.ndarray:
-        sample = np.asarray(sample)
+        sample = self.as_array(sample)
         if sample.dtype.kind != "f":  # Or the queue would round every later sample.
             sample = sample.astype(np.float64)
         if not np.isfinite(sample).all():

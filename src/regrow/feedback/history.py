@@ -1,5 +1,6 @@
 """`evaluate`: takes a grower through a stream, and writes down what became of each sample."""
 
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ def evaluate(
     >>> int((history["reason"] == "stayed").sum())
     50
     """
-    x, y = np.asarray(x), np.asarray(y)
+    x, y = grower.as_array(x), np.asarray(y)
     if y.shape != x.shape[:1] or not len(x):
         raise ValueError(f"x has {len(x)} samples, so y must have as many labels, and at least one")
     for number, sample in enumerate(x):
@@ -88,6 +89,8 @@ def _schedule(delay: Any, is_known: np.ndarray) -> list[tuple[float, int]]:
     """When each label is due and whose it is, the next one last."""
     if delay is None:
         return []
+    if np.asarray(delay).dtype.kind in "Mm" or isinstance(np.ravel(delay)[0], date | timedelta):
+        raise ValueError("a delay is a number of samples, not a time or a duration")
     delays = np.asarray(delay, float)
     if delays.shape not in ((), is_known.shape) or (delays < 0).any():
         raise ValueError("delay must be one number or one for each sample, and at least 0")

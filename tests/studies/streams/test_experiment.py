@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from regrow.studies.streams.experiment import _standardised
 from regrow.studies.streams.study import StreamStudy
 
 TUNED = {"name": "Replay", "step": [0.01, 0.1]}
@@ -29,3 +30,9 @@ def test_an_arms_settings_are_data():
     assert (control.size, early.axes) == (1, {"strategy.step": [0.01, 0.1]})
     arm = study.experiment(0).build(late.point(1))
     assert (arm.strategy.step, arm.labels.delay) == (0.1, 50)
+
+
+@pytest.mark.parametrize("constant", [0.3, 0.003467, 1e6 + 0.1, 0])
+def test_a_column_that_is_constant_at_first_is_not_blown_up(constant):
+    x = np.where(np.arange(1000) < 900, constant, constant + 0.05)[:, None]
+    np.testing.assert_allclose(_standardised(x, 800).ravel(), x.ravel() - constant, atol=1e-6)

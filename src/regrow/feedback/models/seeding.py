@@ -63,11 +63,13 @@ def train(
         saved = store.load(checkpoint)
         restore(state, saved)
         done = int(saved.attrs["epochs"])
+    # Batch norm cannot take a last batch of one row, so that joins the one before.
+    has_norm = any(isinstance(each, nn.modules.batchnorm._BatchNorm) for each in model.modules())
     model.train()
     for epoch in range(done, seeding.epochs):
         seed_torch(seed, "dropout", network, epoch)
         order = generator(seed, "batches", network, epoch).permutation(len(x))
-        for batch in np.split(order, range(seeding.batch, len(x), seeding.batch)):
+        for batch in np.split(order, range(seeding.batch, len(x) - has_norm, seeding.batch)):
             logits = model(torch.from_numpy(x[batch]).to(device))
             loss = nn.functional.cross_entropy(logits, torch.from_numpy(y[batch]).to(device).long())
             gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)

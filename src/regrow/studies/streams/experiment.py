@@ -184,5 +184,6 @@ def seed_model(data: xr.Dataset, *, experiment: AnyExperiment, network: int) -> 
 def _standardised(x: np.ndarray, split: int) -> np.ndarray:
     """By the seeding rows alone. A missing value becomes their mean."""
     seeding = pd.DataFrame(x[:split])
-    standard = (x - seeding.mean().values) / seeding.std().replace(0, 1).values
-    return np.nan_to_num(standard).astype(np.float32)
+    means, deviations = seeding.mean(), seeding.std()
+    deviations[deviations <= 1e-9 * means.abs()] = 1  # A constant's deviation is only rounding.
+    return np.nan_to_num((x - means.values) / deviations.values).astype(np.float32)
