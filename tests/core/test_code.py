@@ -22,7 +22,8 @@ def other():
 """,
     "late.py": "ONE = 3",
     "stranger.py": "TWO = 4",
-    "tools/__init__.py": "from .inner import used\nSTART = 5",
+    "tools/__init__.py": "from .inner import used\nfrom . import patch\nSTART = 5",
+    "tools/patch.py": "print(1)",
     "tools/inner.py": "def used(): return helper()\ndef helper(): return 6\ndef unused(): return 7",
     "tools/deep/__init__.py": "DEPTH = 8",
     "tools/deep/effects.py": "print(9)",
@@ -40,7 +41,7 @@ def write(folder, files):
 @pytest.mark.parametrize(
     ("old", "new", "counts"),
     [
-        *[(digit, "0", True) for digit in "35689"],
+        *[(digit, "0", True) for digit in "135689"],
         *[(digit, "0", False) for digit in "247"],
         ("Words.", "Other words.", False),
         ("    return used() + late.ONE", "    # Why.\n    return (used()\n + late.ONE)", False),

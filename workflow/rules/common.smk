@@ -8,7 +8,7 @@ from regrow.core import code
 for file in (code.SOURCE / "regrow").rglob("*.py"):
     code.distrust_file_times(file)
 
-from regrow.workflow.processes import lock
+from regrow.workflow.jobs.processes import lock
 from regrow.workflow.rules import Wiring
 
 wiring = Wiring(workflow)
@@ -21,7 +21,7 @@ PYTHON = sys.executable
 GPUS = int(settings.device == "cuda")
 
 # Every rule runs one job of the plan, which says what it needs and whether it is up to date.
-JOB = "exec {PYTHON:q} -m regrow.workflow.job {params.call:q} {log:q} $PPID"
+JOB = "exec {PYTHON:q} -m regrow.workflow.jobs.job {params.call:q} {log:q} $PPID"
 
 
 def is_streams(study):

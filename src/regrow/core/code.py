@@ -91,10 +91,9 @@ def _read(file: Path, module: str) -> list[Statement]:
             statements.append(Statement(None, repr(words), uses))
     mentioned = set().union(*(each.uses for each in statements))
     for each in sorted(imports, key=lambda each: each.text):
-        # A package passes names on. Elsewhere, an import that nothing mentions is for its effects.
-        is_plain = each.defines != EVERYTHING and (
-            is_package or (module, each.defines) in mentioned
-        )
+        # An import that nothing mentions is for its effects, unless our package passes it on.
+        passes_on = is_package and all(name.startswith("regrow.") for name, _ in each.uses)
+        is_plain = each.defines != EVERYTHING and (passes_on or (module, each.defines) in mentioned)
         statements.append(each if is_plain else each._replace(defines=None))
     return statements
 

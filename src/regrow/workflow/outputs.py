@@ -9,11 +9,11 @@ from typing import Any
 from regrow.data.cifar10 import ARCHIVE
 from regrow.workflow.catalogue import DRAWN
 from regrow.workflow.config import Config, read_config
-from regrow.workflow.job import Job
+from regrow.workflow.jobs.job import Job
+from regrow.workflow.jobs.plan import scratch_file
+from regrow.workflow.jobs.studies import Jobs
 from regrow.workflow.parts import is_recorded, parts_of, with_digests
-from regrow.workflow.plan import scratch_file
 from regrow.workflow.record import Part, Record
-from regrow.workflow.study_jobs import Jobs
 
 RULES_FOLDERS = "data", "logs", "own_data", "paper", "receipts", "runs", "streams", "sweeps"
 

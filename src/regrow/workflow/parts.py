@@ -9,7 +9,7 @@ from regrow.core.code import EVERYTHING, code_digest
 from regrow.core.digests import digest
 from regrow.studies.tasks.study import TaskStudy
 from regrow.workflow.config import Config, read_config
-from regrow.workflow.job import content_digest
+from regrow.workflow.jobs.job import content_digest
 from regrow.workflow.record import Part, Record
 
 

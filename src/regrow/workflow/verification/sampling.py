@@ -16,10 +16,10 @@ from regrow.studies.streams.experiment import Arm
 from regrow.studies.streams.summary import reduce_histories
 from regrow.studies.tasks.summary import reduce_runs
 from regrow.workflow.config import read_config
-from regrow.workflow.job import versions
+from regrow.workflow.jobs.job import versions
+from regrow.workflow.jobs.studies import Jobs
 from regrow.workflow.parts import with_digests
 from regrow.workflow.record import Record
-from regrow.workflow.study_jobs import Jobs
 from regrow.workflow.verification.comparing import Check, Outcome, compare
 
 SAMPLED_RUNS = 5

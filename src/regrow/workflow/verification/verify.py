@@ -9,7 +9,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from regrow import store
-from regrow.workflow.processes import end_with
+from regrow.workflow.jobs.processes import end_with
 from regrow.workflow.record import Record
 from regrow.workflow.verification.comparing import Check, Outcome, compare, count
 from regrow.workflow.verification.sampling import Sample

@@ -9,8 +9,8 @@ from regrow.studies.cell import Cell
 from regrow.studies.study import Experiment
 from regrow.studies.tasks.study import LENDER, TaskStudy
 from regrow.workflow.config import Config
-from regrow.workflow.paper_jobs import PaperJobs
-from regrow.workflow.plan import Plan
+from regrow.workflow.jobs.paper import PaperJobs
+from regrow.workflow.jobs.plan import Plan
 from regrow.workflow.record import Record
 
 CELLS_IN_A_JOB = 64

@@ -15,7 +15,7 @@ from pydantic_core import to_jsonable_python
 from regrow import store
 from regrow.core import files
 from regrow.core.digests import digest
-from regrow.workflow.job import Call, Job, identity_in
+from regrow.workflow.jobs.job import Call, Job, identity_in
 
 CALLS = Path(".snakemake/calls")
 

@@ -9,7 +9,7 @@ import time
 import numpy as np
 import pytest
 
-from regrow.workflow import processes
+from regrow.workflow.jobs import processes
 
 SUMMARY = "résultats/data/mine/runs.nc"
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from regrow.workflow.config import Config
-from regrow.workflow.plan import Plan
+from regrow.workflow.jobs.plan import Plan
 from regrow.workflow.record import Record
 
 PAPER = "reproductions.paper"

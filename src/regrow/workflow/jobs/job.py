@@ -1,4 +1,4 @@
-"""Runs one job: `python -m regrow.workflow.job CALL.json LOG PARENT`.
+"""Runs one job: `python -m regrow.workflow.jobs.job CALL.json LOG PARENT`.
 
 A job is one library function. That gets the input files as datasets, then its settings as keywords.
 It can also ask, by naming the parameter, for the paths of its `inputs`, or for a `checkpoint` that
@@ -24,7 +24,7 @@ from regrow.core import code, files
 from regrow.core.digests import digest, file_digest
 from regrow.core.settings import Settings
 from regrow.core.user_code import load_file, resolve
-from regrow.workflow.processes import end_with
+from regrow.workflow.jobs.processes import end_with
 
 LIBRARIES = ["regrow", "numpy", "scipy", "numba", "torch", "scikit-learn", "xarray", "netcdf4"]
 

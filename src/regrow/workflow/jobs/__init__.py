@@ -1,0 +1,1 @@
+"""What a job is, and the plan of all that a config gives."""
