@@ -94,8 +94,9 @@ def test_the_colour_gate_drops_the_oldest_in_place_of_a_stranger():
     def image(red):
         return np.stack([np.full((4, 4), red), -np.ones((4, 4)), -np.ones((4, 4))]).astype("f")
 
-    model = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(48, 1))
-    seeding = np.stack([image(1)] * 3), np.zeros(3, int)
+    model = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(48, 2, bias=False))
+    torch.nn.init.zeros_(model[1].weight)  # Either class matches well enough.
+    seeding = np.stack([image(1)] * 6), np.arange(6) % 2
     grower = GrowingClassifier(model, queue_size=0, colour=True, seeding_data=seeding)
     history = evaluate(grower, np.stack([image(0.9), image(0)]), [0, 0])
     assert history.reason.values.tolist() == ["learned", "gated"]
