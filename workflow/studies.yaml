@@ -66,13 +66,42 @@ studies:
   - name: feedback
     data: paper
     streams: [clean, sudden, gradual, skewed]
+    strategies: [Committee, SecondOpinion, Realign, PaperRule, PseudoLabels, LateLabels, Replay, SimilarSamples]
+    delays: [100, 3000]
+
+  # Ours at their defaults, against rivals that are tuned for each stream.
+  - name: label_free
+    data: paper
+    model: batch_norm_cnn
+    seeding: { epochs: 4, step: 0.01 }
+    repeats: 2
+    streams: [clean, dominant, rare, faded, noisy, gamma, jpeg, streaked, shadowed]
     strategies:
-      - PaperRule
-      - PseudoLabels
-      - Realign
       - SecondOpinion
+      - Realign
+      - { name: AdaptiveBatchNorm, momentum: [0.01, 0.1, 0.5] }
+      - { name: Tent, momentum: [0.01, 0.1, 0.5], step: [0.001, 0.01] }
+    tuning: { runs: 1 }
+    delays: 100
+
+  # What chooses the defaults. No image of the test set is in it.
+  - name: feedback_tuning
+    data: paper_tuning
+    seeding: { epochs: 6, step: 0.01 }
+    repeats: 2
+    streams: [clean, dominant, noisy, blurred]
+    strategies:
+      - SecondOpinion
+      - { name: SecondOpinion, vote: 8 }
+      - { name: SecondOpinion, vote: 18 }
+      - { name: SecondOpinion, bias: 0.06 }
+      - { name: SecondOpinion, bias: 0.24 }
+      - { name: SecondOpinion, damping: 0 }
+      - { name: SecondOpinion, damping: 1 }
       - LateLabels
+      - { name: LateLabels, pace: 3e-4 }
+      - { name: LateLabels, pace: 3e-3 }
       - Replay
-      - { name: Replay, step: 1e-4 } # The step that seeded these networks.
-      - SimilarSamples
-    delays: [100, 1, 3000]
+      - { name: Replay, pace: 5e-4 }
+      - { name: Replay, pace: 5e-3 }
+    delays: 100

@@ -1,13 +1,16 @@
 """Users' tables and image folders, as they really come; and the shifted streams."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from PIL import Image
 
 from regrow.data.own_images import read_images
 from regrow.data.own_table import read_table
+from regrow.data.report import report
 from regrow.data.shifts import shifted
+from regrow.studies.streams.preparing import encoded
 
 TABLE = "size,kind,label\n1.5,big,cat\n2.25,small,None\n,big,cat\n-3,small,\n"
 
@@ -21,8 +24,8 @@ def test_a_clean_table(tmp_path):
     table = read(tmp_path, TABLE)
     assert table["class"].values.tolist() == ["None", "cat"]
     assert table.label.values.tolist() == [1, 0, 1, -1]
-    assert table.input.values.tolist() == ["size", "kind=big", "kind=small"]
-    np.testing.assert_array_equal(table.x, [[1.5, 1, 0], [2.25, 0, 1], [np.nan, 1, 0], [-3, 0, 1]])
+    np.testing.assert_array_equal(table.number.sel(number_column="size"), [1.5, 2.25, np.nan, -3])
+    assert table.text.sel(text_column="kind").values.tolist() == ["big", "small"] * 2
 
 
 @pytest.mark.parametrize(
@@ -40,7 +43,9 @@ def test_a_clean_table(tmp_path):
     ],
 )
 def test_tables_as_spreadsheets_save_them(tmp_path, text):
-    xr.testing.assert_identical(read(tmp_path, text), read(tmp_path, TABLE))
+    found, clean = read(tmp_path, text), read(tmp_path, TABLE)
+    xr.testing.assert_equal(found.drop_vars("text"), clean.drop_vars("text"))
+    np.testing.assert_array_equal(encoded(found, 4), encoded(clean, 4))
 
 
 @pytest.mark.parametrize(
@@ -73,8 +78,8 @@ def test_minus_is_a_class_beside_plus(tmp_path):
 
 def test_a_header_may_wrap(tmp_path):
     table = read(tmp_path, "Pets,,\n" + TABLE.replace("size", '"size\n(kg)"'))
-    assert table.input[0] == "size (kg)"
-    np.testing.assert_array_equal(table.x, read(tmp_path, TABLE).x)
+    assert table.column[0] == "size (kg)"
+    np.testing.assert_array_equal(table.number, read(tmp_path, TABLE).number)
 
 
 def column_of(values):
@@ -86,7 +91,7 @@ def column_of(values):
     [["18-25", "26–40", "65+", "<18"], ["0", "1", "2", "3+"], ["1st", "2nd", "3rd", "3-door"]],
 )
 def test_bands_and_codes_are_categories(tmp_path, values):
-    assert read(tmp_path, column_of(values * 10)).sizes["input"] == 4
+    assert encoded(read(tmp_path, column_of(values * 10)), 40).shape == (40, 4)
 
 
 @pytest.mark.parametrize("pattern", ["{} kg", "{}kg", "${}", "{}%", "{}²", "{} m/s", "2024-03-{}"])
@@ -104,7 +109,54 @@ def test_a_row_of_totals_is_named(tmp_path, last):
 def test_a_column_of_delays(tmp_path):
     table = read(tmp_path, "x,wait,label\n1,3,a\n2,,b\n3,0,a\n", delay_column="Wait")
     np.testing.assert_array_equal(table.delay, [3, np.nan, 0])
-    assert table.sizes["input"] == 1
+    assert table.sizes["column"] == 1
+
+
+MADE = pd.Series(pd.to_datetime(["2024-03-14 10:00", "2024-03-12 09:30", "2024-03-13 00:00"]))
+WAIT = pd.to_timedelta(["2h", "30h", None])
+
+
+@pytest.mark.parametrize("is_duration", [False, True])
+@pytest.mark.parametrize(
+    "spelling",
+    ["%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y %H:%M", "%m/%d/%y %H:%M", "%d.%m.%Y %H:%M", "%d %b %Y %H:%M"],
+)
+def test_times_order_the_rows_and_say_when_labels_come(tmp_path, spelling, is_duration):
+    came = WAIT if is_duration else (MADE + WAIT).dt.strftime(spelling)
+    rows = {"x": [3, 1, 2], "made": MADE.dt.strftime(spelling), "came": came, "label": list("aab")}
+    text = pd.DataFrame(rows).to_csv(index=False)
+    table = read(tmp_path, text, time_column="made", delay_column="came")
+    assert table.number.values.ravel().tolist() == [1, 2, 3]
+    np.testing.assert_array_equal(table.delay, [2, np.nan, 1])
+
+
+@pytest.mark.parametrize(
+    ("made", "came", "message"),
+    [
+        ("2024-03-0{}", "2024-03-02", "label of row 4 comes before its sample"),
+        ("0{}/04/2024", "", "row 2 holds '01/04/2024', which may have its day or its month first"),
+        ("2024-03-0{}", "soon", "'came': row 2 holds 'soon'"),
+    ],
+)
+def test_doubtful_times_are_refused_by_name(tmp_path, made, came, message):
+    text = "x,made,came,label\n" + "".join(
+        f"1,{made.format(n)},{came},{n % 2}\n" for n in (1, 2, 3)
+    )
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, text, time_column="made", delay_column="came")
+
+
+def test_the_report_says_what_was_read(tmp_path):
+    assert report(read(tmp_path, f"Pets,,\n{TABLE},,\n", ignore_columns=["kind"])) == [
+        ("rows", "", "4, 1 with no label"),
+        ("column", "label", "label"),
+        ("column", "size", "numbers from -3 to 2.25, 1 missing"),
+        ("class", "None", "1 (33.3%)"),
+        ("class", "cat", "2 (66.7%)"),
+        ("passed over", "", "rows above the header: 1"),
+        ("passed over", "", "blank rows: 1"),
+        ("passed over", "kind", "ignored"),
+    ]
 
 
 @pytest.fixture
@@ -167,3 +219,5 @@ def test_shifts():
     np.testing.assert_allclose(noise, np.linspace(0, 0.3, 1000), rtol=0.12)
     counts = np.sort(np.bincount(shifted("skewed", x, y, random)[1]))
     np.testing.assert_allclose(counts, np.geomspace(10, 100, 10), atol=0.5)
+    dominant, rare = (np.bincount(shifted(each, x, y, random)[1]) for each in ("dominant", "rare"))
+    assert (sorted(dominant), sorted(rare)) == ([1] * 9 + [100], [2] + [100] * 9)

@@ -19,6 +19,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from regrow.feedback import (
+    Committee,
     Frozen,
     GrowingClassifier,
     LateLabels,
@@ -41,6 +42,8 @@ LABEL_FREE = [
     SecondOpinion(filters=16),
 ]
 WITH_LABELS = [
+    Committee(),
+    LateLabels(),
     LateLabels(step=3e-4),
     Replay(memory=50, step=0.01),
     SimilarSamples(queue_size=30, step=3e-4),
@@ -228,6 +231,7 @@ def bytes_held(grower):
         PaperRule(queue_size=50),
         SecondOpinion(filters=16, queue_size=160),
         Replay(memory=50),
+        Committee(),
         Hoarder(),
     ],
     ids=name,
@@ -248,7 +252,9 @@ def test_memory_does_not_grow_with_the_stream(strategy):
     ("x", "y", "message"),
     [
         (np.where(np.arange(3)[:, None] == 2, np.nan, ROWS[:3]), NAMES[:3], "sample 2 holds NaN"),
-        (ROWS[:3], ["zero", "ten", "one"], "'ten' is not one of the model's classes"),
+        (ROWS[:3], ["zero", "One ", "one"], "'One ' is not one of the model's classes"),
+        (ROWS[:3], DIGITS[:3], "0 is not one of the model's classes"),
+        (np.where(np.arange(3)[:, None] == 1, np.inf, ROWS[:3]), NAMES[:3], "1 holds infinity"),
         (ROWS[:3], NAMES[:2], "as many labels"),
     ],
 )
@@ -257,6 +263,8 @@ def test_bad_input_is_named(bayes, x, y, message):
         evaluate(GrowingClassifier(bayes), x, y)
 
 
-def test_a_network_with_too_few_classes_is_refused():
-    with pytest.raises(ValueError, match="3 is not one of the model's classes"):
-        evaluate(GrowingClassifier(torch.nn.Linear(64, 3)), ROWS[:5], DIGITS[:5])
+def test_a_strategy_says_when_it_cannot_learn_a_new_class():
+    grower = GrowingClassifier(torch.nn.Linear(64, 3), LateLabels())
+    with pytest.warns(UserWarning, match="cannot learn the new class 3"):
+        history = evaluate(grower, ROWS[:5], DIGITS[:5], delay=1)
+    assert history.trained_as.values.tolist() == [0, 1, 2, -1, -1]

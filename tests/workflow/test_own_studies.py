@@ -5,10 +5,17 @@ import re
 import shutil
 from pathlib import Path
 
+import joblib
+import numpy as np
 import pandas as pd
+import pytest
 import xarray as xr
 from PIL import Image
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -71,11 +78,13 @@ def test_a_users_own_images_and_table(fresh):
     pictures, rows = (
         pd.read_csv(fresh.folder / f"figures/studies/{name}.csv") for name in ("pictures", "rows")
     )
-    assert pictures.labels.tolist() == ["none", "none", "delay 5", "delay 5"]
+    assert pictures.labels.tolist() == ["none"] * 2 + ["delay 5"] * 4
     assert (pictures.accuracy[:3] > 50).all()
     assert pictures.settings[2] == "strategy.step 0.001"
     assert "| diverged |" in (fresh.folder / "figures/studies/pictures.md").read_text()
-    assert rows.set_index("labels").gain["as in the table"] > 3
+    assert rows.gain[1] > 3 and rows.labels[1] == "as in the table"
+    assert rows.remark[rows.labels == "delay 1000"].tolist() == ["no label came"] * 2
+    assert rows.gain[rows.labels == "delay 1000"].isna().all()
 
     # Each of these files keeps its size and time.
     assert not fresh.pending("studies", files=["mine.yaml"]) - {"studies"}
@@ -89,6 +98,37 @@ def test_a_users_own_images_and_table(fresh):
     assert "read_own_data" in fresh.pending(
         "résultats/data/pictures/streams.nc", files=["mine.yaml"]
     )
+
+
+OWNER = """\
+studies:
+  - {name: loans, data: loans.csv, trained_model: model.joblib, label_column: Defaulted,
+     time_column: Made, delay_column: Settled, delays: 5, seeding_share: 0.1, repeats: 2}
+"""
+
+
+def test_a_study_starts_from_a_trained_pipeline(fresh):
+    random, count = np.random.default_rng(0), 1500
+    loans = pd.DataFrame(
+        {"Debt": random.normal(size=count), "Town": random.choice([*"Ab?"], count)}
+    )
+    loans["Made"] = pd.date_range("2024-01-01", periods=count, freq="h")
+    loans["Settled"] = loans.Made + pd.to_timedelta(random.integers(1, 50, count), "h")
+    loans["Defaulted"] = (loans.Debt > 0.3) & (loans.Town == np.where(loans.index < 400, "A", "b"))
+    encode = make_column_transformer((OneHotEncoder(), ["Town"]), remainder="passthrough")
+    x, y = loans[["Debt", "Town"]], loans.Defaulted
+    model = make_pipeline(encode, LogisticRegression()).fit(x[:150], y[:150])
+    joblib.dump(model, fresh.folder / "model.joblib")
+    loans[::-1].to_csv(fresh.folder / "loans.csv", index=False)
+    fresh.write("mine.yaml", OWNER)
+    assert "column 'Town': text of 2 kinds" in fresh.run("studies", files=["mine.yaml"])
+    table = pd.read_csv(fresh.folder / "figures/studies/loans.csv")
+    assert table.accuracy[0] == pytest.approx(100 * model.score(x[150:], y[150:]), abs=1e-3)
+    assert table.recall_low[1] > table.recall_high[0]
+    page = (fresh.folder / "figures/studies/loans.md").read_text()
+    assert page.startswith("Learning helped: the best strategy, Committee with labels (as in the")
+    joblib.dump(model.fit(x[:99], y[:99]), fresh.folder / "model.joblib")
+    assert "run_stream" in fresh.pending("studies", files=["mine.yaml"])
 
 
 RIVALS = """\

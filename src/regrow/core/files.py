@@ -1,6 +1,7 @@
 """Files that get their names only once they are whole."""
 
 import os
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,3 +25,9 @@ def atomic(path: Path) -> Iterator[Path]:
 def write(path: Path, content: bytes | str) -> None:
     with atomic(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def say(text: object) -> None:
+    """To a job's log, and to the console too."""
+    for stream in {sys.stdout, sys.__stdout__}:
+        print(text, file=stream, flush=True)

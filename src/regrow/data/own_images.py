@@ -1,6 +1,8 @@
 """Reads a user's images: one folder for each class."""
 
+import json
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +10,15 @@ import xarray as xr
 from PIL import Image, ImageOps
 
 from regrow.data.images import image_set
+from regrow.data.report import announced
 
 MAX_PIXELS = 100_000 * 32 * 32  # In all, after resizing: 1.2 GB as floats.
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
-SUFFIXES |= {".pgm", ".ppm"}
+SUFFIXES |= {".pgm", ".ppm", ".pbm", ".pnm", ".jpe", ".jp2", ".mpo", ".psd", ".tga"}
 SPLIT = r"(\w+[_ -])?(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval)([_ -]?(set|data|images))?"
 WHITES = {"i": [2**bits - 1 for bits in (8, 10, 12, 14, 16)], "f": [1, 255, 4095, 65535]}
-UNREADABLE = {".heic", ".heif"}  # Passing over these in silence would lose a phone's photos.
+# Passing over these would lose a camera's photos, so they are an error.
+UNREADABLE = {".heic", ".heif", ".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".jxl"}
 
 
 def image_files(folder: Path) -> list[Path]:
@@ -41,7 +45,16 @@ def read_images(*, data: Path, image_size: int) -> xr.Dataset:
             f"{data} has {len(files):,} images; at this image_size the limit is {limit:,}"
         )
     pixels = _in_bytes([_read(path, image_size) for path in files])
-    return image_set(pixels, np.searchsorted(classes, names), classes)
+    images = image_set(pixels, np.searchsorted(classes, names), classes)
+    others = Counter(map(_why_not, {*filter(Path.is_file, data.rglob("*"))} - {*files}))
+    lines = [("", f"{why}: {count:,}") for why, count in sorted(others.items())]
+    return announced(images.assign_attrs(passed_over=json.dumps(lines)), data)
+
+
+def _why_not(path: Path) -> str:
+    if path.suffix.lower() in SUFFIXES | UNREADABLE:
+        return "images that are hidden, or in no class's folder"
+    return f"{path.suffix.lower() or 'other'} files"
 
 
 def _in_bytes(images: list[tuple[np.ndarray, str, float]]) -> np.ndarray:
@@ -60,6 +73,8 @@ def _in_bytes(images: list[tuple[np.ndarray, str, float]]) -> np.ndarray:
 
 def _read(path: Path, size: int) -> tuple[np.ndarray, str, float]:
     """RGB bytes; or grey floats, with their kind ("i" or "f") and their peak before resizing."""
+    if path.suffix.lower() in UNREADABLE:  # Of a raw file, Pillow may read only the preview.
+        raise ValueError(f"{path} cannot be read as an image: save it as JPEG, PNG or TIFF")
     try:
         with Image.open(path) as opened:
             image = ImageOps.exif_transpose(opened)

@@ -2,13 +2,19 @@
 
 import csv
 import io
+import json
 import re
 import unicodedata
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+
+from regrow.data.report import announced
+from regrow.data.schedule import schedule
+from regrow.data.times import parsed
 
 MAX_BYTES, MAX_VALUES = 500 * 10**6, 10**8
 FEW, MAX_CATEGORIES, MAX_CLASSES = 12, 100, 1000
@@ -19,6 +25,7 @@ TOTAL = r"(grand |sub ?)?(totals?|sum|average|mean):?"
 BAND = r"[<>≤≥]=? ?[\d.]+|[\d.]+ ?\+|\d{1,6}(\.\d+)? ?[-–] ?[\d.]+"  # Such as 18-25 or 65+.
 # A number with a unit, a currency or a power. Whatever follows the number has no digit of its own.
 MEASURE = r"[^\w\s]{0,2} ?[+-]?\d[\d.,]* ?([^\W\d]|[^\w\s])[^\d]{0,7}"
+DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}([ T].*)?"
 POWERS = "⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉¼½¾"
 
 
@@ -26,43 +33,74 @@ def read_table(
     *,
     data: Path,
     label_column: str,
+    time_column: str | None = None,
     delay_column: str | None = None,
     ignore_columns: tuple[str, ...] = (),
     shuffle: bool = False,
+    takes_any_text: bool = False,
 ) -> xr.Dataset:
-    """Rows in file order. Missing inputs are NaN, text is one-hot, and an unknown label is -1."""
+    """Rows in their order of arrival, with each column as `number` or as `text`.
+
+    A missing number is NaN, and an unknown label is -1. A `delay` is in rows. With
+    `takes_any_text`, which suits a user's own pipeline, text need not be a few categories.
+    """
     try:
-        cells = _read_cells(data, _key(label_column))
-        names = [label_column, *filter(None, [delay_column]), *ignore_columns]
-        if absent := [name for name in names if _key(name) not in cells]:
+        cells, passed_over = _read_cells(data, _key(label_column))
+        names = {_key(name): name for name in cells}
+        roles = {label_column: "label", time_column: "time", delay_column: "delay"}
+        roles = {name: role for name, role in roles.items() if name}
+        if absent := [name for name in [*roles, *ignore_columns] if _key(name) not in names]:
             raise ValueError(f"there is no column {absent[0]!r}; there are {', '.join(cells)}")
-        columns = cells.drop(columns=list(map(_key, names)))
-        _refuse_totals(cells[_key(label_column)], columns)
-        labels, classes = _labels(cells[_key(label_column)], shuffle)
+        by_role = {role: cells[names[_key(str(name))]] for name, role in roles.items()}
+        passed_over += [(names[_key(name)], "ignored") for name in ignore_columns]
+        columns = cells.drop(columns=[names[_key(str(n))] for n in [*roles, *ignore_columns]])
+        _refuse_totals(by_role["label"], columns)
         if columns.columns.empty:
             raise ValueError("there is no column to learn from")
-        decimal = _decimal_mark(columns)
-        inputs = [_inputs(columns[name], decimal) for name in columns]
-        if len(cells) * sum(each.shape[1] for each in inputs) > MAX_VALUES:
-            raise ValueError(f"rows x inputs must be at most {MAX_VALUES:,}")
-        x = pd.concat(inputs, axis=1)
-        table = xr.Dataset(
-            {"x": (("sample", "input"), x.to_numpy(np.float64)), "label": ("sample", labels)},
-            {"input": list(x.columns), "class": classes},
-        )
-        if delay_column:
-            table["delay"] = "sample", _delays(cells[_key(delay_column)], decimal)
+        decimal = _decimal_mark(cells)
+        order, delays = _arrivals(cells.index, by_role, decimal)
+        labels, classes = _labels(by_role["label"].iloc[order], shuffle)
+        inputs = [_inputs(columns[name], decimal, takes_any_text) for name in columns]
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{data}: {str(error).strip()}") from None
-    return table
+    numbers, texts = ([c for c in inputs if (c.dtype == float) == kind] for kind in (True, False))
+    width = len(numbers) + sum(1 if takes_any_text else each.nunique() for each in texts)
+    if len(cells) * width > MAX_VALUES:
+        raise ValueError(f"{data}: rows x inputs must be at most {MAX_VALUES:,}")
+    table = xr.Dataset({"label": ("sample", labels)}, {"class": classes, "column": list(columns)})
+    for kind, own, dtype in [("number", numbers, float), ("text", texts, object)]:
+        values = np.array(own, dtype).reshape(len(own), len(cells)).T[order]
+        table[kind] = ("sample", f"{kind}_column"), values if values.size else values.astype(float)
+        table.coords[f"{kind}_column"] = np.array([each.name for each in own], str)
+    if delay_column:
+        table["delay"] = "sample", delays
+    kinds = [(each.name, role) for role, each in by_role.items()] + list(map(_kind, inputs))
+    table.attrs = {"columns": json.dumps(kinds), "passed_over": json.dumps(passed_over)}
+    return announced(table, data)
+
+
+def categories(text: pd.Series) -> pd.Series:
+    """Case and spacing do not tell two apart, and all spellings of a gap are one."""
+    keys = text.map({each: _key(each) for each in text.unique()})
+    return keys.mask(keys.isin(MISSING), "")
+
+
+def _kind(column: pd.Series) -> tuple[str, str]:
+    values = column if column.dtype == float else categories(column).replace("", None)
+    kind = f"text of {values.nunique():,} kinds"
+    if column.dtype == float:
+        kind = (
+            f"numbers from {values.min():.6g} to {values.max():.6g}" if values.count() else "empty"
+        )
+    return str(column.name), kind + f", {values.isna().sum():,} missing" * bool(values.hasnans)
 
 
 def _key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
-def _read_cells(path: Path, label_column: str) -> pd.DataFrame:
-    """Every cell as text, indexed by its row in the file."""
+def _read_cells(path: Path, label_column: str) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
+    """Every cell as text, indexed by its row in the file; and what was passed over."""
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"the limit is {MAX_BYTES // 10**6} MB")
     try:
@@ -89,12 +127,16 @@ def _read_cells(path: Path, label_column: str) -> pd.DataFrame:
     )
     cells.index, cells.columns = cells.index + number + 1, pd.Index(header)
     # A column with no name is a saved row number, or empty.
-    cells = cells.loc[~cells.isin(MISSING).all(axis=1), cells.columns != ""]
-    if cells.columns.has_duplicates:
-        raise ValueError(f"two columns are named {cells.columns[cells.columns.duplicated()][0]!r}")
-    if (again := cells.index[cells[label_column].map(_key) == label_column]).size:
+    is_blank, is_named = cells.isin(MISSING).all(axis=1), cells.columns != ""
+    skipped = {"rows above the header": number, "blank rows": is_blank.sum()}
+    skipped["columns with no name"] = (~is_named).sum()
+    cells = cells.loc[~is_blank, is_named]
+    if (keys := cells.columns.map(_key)).has_duplicates:
+        raise ValueError(f"two columns are named {keys[keys.duplicated()][0]!r}")
+    labels = cells.iloc[:, keys.get_loc(label_column)]
+    if (again := cells.index[categories(labels) == label_column]).size:
         raise ValueError(f"row {again[0]} repeats the header")
-    return cells
+    return cells, [("", f"{what}: {count:,}") for what, count in skipped.items() if count]
 
 
 def _find_header(text: str, label_column: str) -> tuple[int, str, list[str]]:
@@ -107,7 +149,7 @@ def _find_header(text: str, label_column: str) -> tuple[int, str, list[str]]:
         ):
             header = list(map(_key, cells))
             if label_column in header and sum(map(bool, header)) > 1:
-                found.append((number, separator, header))
+                found.append((number, separator, [" ".join(cell.split()) for cell in cells]))
     if found:
         return min(found, key=lambda each: each[0])
     first = text.lstrip().partition("\n")[0]
@@ -163,32 +205,44 @@ def _numbers(column: pd.Series, decimal: str) -> tuple[pd.Series, pd.Series]:
     return numbers.reindex(column.index), present[~np.isfinite(numbers)]
 
 
-def _inputs(column: pd.Series, decimal: str) -> pd.DataFrame:
+def _inputs(column: pd.Series, decimal: str, takes_any_text: bool) -> pd.Series:
+    """As numbers, or as it is."""
     numbers, text = _numbers(column, decimal)
     if text.empty:
-        return numbers.to_frame()
-    looks_numeric = text.str.fullmatch(rf"[\W\d]*\d[\W\d]*|{MEASURE}").mean() > 0.5
+        return numbers
+    is_slip = numbers.count() > len(text)
+    if takes_any_text and not is_slip:
+        return column
+    looks_numeric = text.str.fullmatch(rf"[\W\d]*\d[\W\d]*|{MEASURE}|{DATE}").mean() > 0.5
     # A few values that recur, such as 1st, 2nd and 3rd, are categories even so.
     is_few = column.nunique() <= min(FEW, len(column) // 5)
     is_banded = text.str.fullmatch(BAND).all() and (is_few or not numbers.count())
     is_coded = is_few and text.str.contains("[A-Za-z]").all()
-    if not is_banded and (numbers.count() > len(text) or (looks_numeric and not is_coded)):
+    if not is_banded and (is_slip or (looks_numeric and not is_coded)):
+        is_date = re.fullmatch(DATE, text.iloc[0])
+        remedy = "name it as time_column or delay_column" if is_date else "mend it"
         raise ValueError(
             f"row {text.index[0]} of {column.name!r} holds {text.iloc[0]!r}, which is no plain "
-            "number: mend it, or add the column to ignore_columns"
+            f"number: {remedy}, or add the column to ignore_columns"
         )
-    categories = column.map(_key).where(numbers.notna() | column.index.isin(text.index))
-    if categories.nunique() > MAX_CATEGORIES:
+    if categories(column).nunique() > MAX_CATEGORIES:
         raise ValueError(
             f"{column.name!r} holds over {MAX_CATEGORIES} different texts: add it to ignore_columns"
         )
-    return pd.get_dummies(categories, prefix=str(column.name), prefix_sep="=")
+    return column
 
 
-def _delays(column: pd.Series, decimal: str) -> np.ndarray:
-    numbers, text = _numbers(column, decimal)
-    if (bad := text.index.union(numbers.index[numbers < 0])).size:
-        raise ValueError(
-            f"row {bad[0]} of {column.name!r} holds {column[bad[0]]!r}; a delay is a number of rows"
-        )
-    return numbers.to_numpy()
+def _arrivals(rows: pd.Index, by_role: dict[str, pd.Series], decimal: str) -> tuple[Any, Any]:
+    """The order of the rows, and in that order how many rows later each label comes."""
+    read = {}
+    for role in by_role.keys() - {"label"}:
+        numbers, text = _numbers(column := by_role[role], decimal)
+        try:
+            is_gap = column.str.casefold().isin(UNKNOWN | {"nat", "none", "never"})
+            read[role] = numbers if is_gap[text.index].all() else parsed(column.mask(is_gap))
+        except ValueError as error:
+            raise ValueError(f"{column.name!r}: {error}") from None
+    plan = schedule(rows, 0, read.get("time"), read.get("delay"))
+    places = np.arange(len(rows))
+    dues = plan.dues if plan.clock == "samples" else plan.arrivals.searchsorted(plan.dues)
+    return plan.order, np.where(np.isfinite(plan.dues), (dues - places).clip(min=0), np.nan)

@@ -2,6 +2,9 @@
 
 from regrow.feedback.grower import GrowingClassifier
 from regrow.feedback.history import evaluate
+from regrow.feedback.strategies.baselines import LastLabel, Majority
+from regrow.feedback.strategies.batch_norm import AdaptiveBatchNorm, Tent
+from regrow.feedback.strategies.committee import Committee
 from regrow.feedback.strategies.late_labels import LateLabels, Replay, SimilarSamples
 from regrow.feedback.strategies.paper_rule import PaperRule
 from regrow.feedback.strategies.pseudo_labels import PseudoLabels
@@ -10,6 +13,7 @@ from regrow.feedback.strategies.second_opinion import SecondOpinion
 from regrow.feedback.strategy import Frozen, Strategy
 
 __all__ = [
-    "GrowingClassifier", "evaluate", "Strategy", "Frozen", "PaperRule", "PseudoLabels",
-    "Realign", "SecondOpinion", "LateLabels", "Replay", "SimilarSamples",
+    "GrowingClassifier", "evaluate", "Strategy", "Frozen", "Majority", "LastLabel",
+    "Committee", "LateLabels", "Replay", "SimilarSamples",
+    "SecondOpinion", "Realign", "PaperRule", "PseudoLabels", "AdaptiveBatchNorm", "Tent",
 ]  # fmt: skip

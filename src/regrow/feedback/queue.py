@@ -22,7 +22,7 @@ class Queue:
 
     def add(self, number: int, sample: np.ndarray, probabilities: np.ndarray) -> int:
         slot = int(self.numbers.argmax())
-        self.samples[slot], self.probabilities[:, slot] = sample, probabilities
+        self.samples[slot, ...], self.probabilities[:, slot] = sample, probabilities
         self.numbers[slot], self.trained_as[slot] = number, -1
         self.size += 1
         return slot

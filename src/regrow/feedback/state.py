@@ -9,6 +9,19 @@ from regrow.core.randomness import generator
 from regrow.feedback.models.model import Model
 from regrow.feedback.queue import Queue
 
+Notes = dict[str, np.ndarray]
+
+
+def filed(name: str, arrays: Notes) -> Notes:
+    """With names that keep them apart from other notes."""
+    return {f"{name}.{key}": array for key, array in arrays.items()}
+
+
+def part(notes: Notes, name: str) -> Notes:
+    """Undoes `filed`. The arrays are shared, not copied."""
+    start = f"{name}."
+    return {key[len(start) :]: array for key, array in notes.items() if key.startswith(start)}
+
 
 class Departure(NamedTuple):
     """A sample leaving the queue. Classes are places in `Grower.classes`."""
@@ -22,13 +35,15 @@ class Departure(NamedTuple):
 
 class Grower:
     queue: Queue
-    classes: np.ndarray
+    classes: np.ndarray  # The model's, then any that labels have brought.
+    example: np.ndarray  # A sample.
+    frozen: Model  # The model as it was given, for a strategy that `keeps_frozen`.
 
     def __init__(self, model: Model, seed: int, seeding_data: tuple[Any, Any] | None) -> None:
         self.model, self.seeding_data = model, seeding_data
         # Two streams, so that switching a gate on leaves the classes drawn as they were.
         self.random, self.chance = generator(seed, "feedback"), generator(seed, "chance")
-        self.notes: dict[str, np.ndarray] = {}
+        self.notes: Notes = {}
         self.departures: list[Departure] = []  # Of the latest call alone, so memory stays bounded.
         self.seen = self.clock = 0
 
@@ -44,15 +59,15 @@ class Grower:
             self.departures.append(Departure(number, self.clock, reason, prediction, trained_as))
             queue.remove(slot)
 
-    def places(self, labels: Sequence[Any] | np.ndarray) -> np.ndarray:
-        """Where each label is in `classes`."""
+    def places(self, labels: Sequence[Any] | np.ndarray, others: int | None = None) -> np.ndarray:
+        """Where each label is in `classes`. One that is not there is `others`, or an error."""
         known = {label: place for place, label in enumerate(self.classes.tolist())}
-        try:
-            return np.array([known[label] for label in np.asarray(labels).tolist()], int)
-        except KeyError as unknown:
+        labels = np.asarray(labels).tolist()
+        if others is None and (unknown := [each for each in labels if each not in known]):
             raise ValueError(
-                f"the label {unknown} is not one of the model's classes, {list(known)}"
-            ) from None
+                f"the label {unknown[0]!r} is not one of the model's classes, {list(known)}"
+            )
+        return np.array([known.get(label, others) for label in labels], int)
 
     def labelled_seeding_data(self, purpose: str) -> tuple[np.ndarray, np.ndarray]:
         if self.seeding_data is None:

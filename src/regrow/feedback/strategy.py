@@ -1,5 +1,6 @@
 """What a strategy is: the part of growing that decides what to learn from, and when."""
 
+from abc import abstractmethod
 from typing import ClassVar
 
 import numpy as np
@@ -14,6 +15,9 @@ class Strategy(Named):
 
     known = {}
     needs_labels: ClassVar[bool] = False
+    can_do_without_labels: ClassVar[bool] = False
+    trains_model: ClassVar[bool] = True  # If so, a model that cannot learn is refused.
+    keeps_frozen: ClassVar[bool] = False  # Whether it needs `grower.frozen`.
 
     queue_size: int = Field(0, ge=0, le=100_000)
 
@@ -30,9 +34,37 @@ class Strategy(Named):
     def on_label(self, grower: Grower, sample: np.ndarray, label: int) -> None:
         """A labelled sample has arrived."""
 
+    def add_class(self, grower: Grower) -> bool:
+        """Makes room for a class that the model lacks, or says that it cannot."""
+        return False
+
     def on_end(self, grower: Grower) -> None:
         """The stream is over."""
 
 
-class Frozen(Strategy):
+class InBulk(Strategy):
+    """Has no queue, and takes many events in one call, which is far quicker for `evaluate`."""
+
+    trains_model = False
+
+    queue_size: int = Field(0, ge=0, le=0)
+
+    @abstractmethod
+    def take(
+        self, grower: Grower, samples: np.ndarray, whose: np.ndarray, labels: np.ndarray
+    ) -> np.ndarray:
+        """Event i is `samples[whose[i]]` with `labels[i]`, or arriving if that is -1.
+
+        Returns (event, class) probabilities, of which those of arrivals are the answers.
+        """
+
+
+class Frozen(InBulk):
     """Learns nothing."""
+
+    queue_size: int = Field(0, ge=0, le=100_000)  # With a queue, it takes samples one by one.
+
+    def take(
+        self, grower: Grower, samples: np.ndarray, whose: np.ndarray, labels: np.ndarray
+    ) -> np.ndarray:
+        return grower.model.answers(samples)[whose]

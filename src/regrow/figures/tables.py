@@ -23,14 +23,17 @@ def as_text(table: pd.DataFrame, suffix: str, caption: str, watermark: str | Non
         return marked.to_csv(index=False, float_format="%.6g", lineterminator="\n")
     shown = _for_readers(table)
     caption += f" ({watermark})" if watermark else ""
+    notes = list(filter(None, [table.attrs.get("note")]))
     if suffix == "html":
-        return f"{PAGE}<p>{html.escape(caption)}</p>\n{shown.to_html(index=False, border=0)}\n"
+        above, *below = (f"<p>{html.escape(text)}</p>\n" for text in [caption, *notes])
+        return f"{PAGE}{above}{shown.to_html(index=False, border=0)}\n{''.join(below)}"
     if suffix == "tex":
         escaped = shown.style.format(escape="latex").format_index(escape="latex", axis=1)
         body = escaped.hide().to_latex(hrules=True).replace("±", r"$\pm$")
-        return f"% {' '.join(caption.split())}\n{body}"
+        return f"% {' '.join(' '.join([caption, *notes]).split())}\n{body}"
     body = shown.map(markdown_text).to_markdown(index=False, disable_numparse=True)
-    return f"{markdown_text(caption)}\n\n{re.sub(' +', ' ', re.sub('---+', '---', body))}\n"
+    body = re.sub(" +", " ", re.sub("---+", "---", body))
+    return "\n\n".join([markdown_text(caption), body, *map(markdown_text, notes)]) + "\n"
 
 
 def markdown_text(text: str) -> str:
@@ -38,7 +41,7 @@ def markdown_text(text: str) -> str:
 
 
 def _for_readers(table: pd.DataFrame) -> pd.DataFrame:
-    """Joins each column to the one named like it with `_se` on the end."""
+    """Joins each column to its `_low` and `_high`, or else to its `_se`."""
     pattern = table.attrs.get("number_format", "{:.3g}")
 
     def show(value: object) -> str:
@@ -49,7 +52,11 @@ def _for_readers(table: pd.DataFrame) -> pd.DataFrame:
     shown = table.reset_index(drop=True).map(show)
     for name in table.columns[table.columns.str.endswith("_step")]:  # In full, to be copied.
         shown[name] = table[name].map("{:.6g}".format).replace("nan", "").values
-    for name in table.columns[table.columns.str.endswith("_se")]:
+    for name in table.columns[table.columns.str.endswith("_low")].str.removesuffix("_low"):
+        low, high = shown.pop(f"{name}_low"), shown.pop(f"{name}_high")
+        shown[name] += (" (" + low + " to " + high + ")").where(low != high, "")
+        shown = shown.drop(columns=f"{name}_se", errors="ignore")
+    for name in shown.columns[shown.columns.str.endswith("_se")]:
         errors = shown.pop(name).replace("diverged", "")
         shown[name.removesuffix("_se")] += errors.where(errors == "", " ± " + errors)
     return shown.rename(columns=lambda name: name.replace("_", " "))

@@ -91,3 +91,8 @@ class Study(Settings):
     def model_code(self) -> list[str]:
         """References to a user's code that every run goes through."""
         return []
+
+    @property
+    def model_files(self) -> list[Path]:
+        """A user's files that every run reads."""
+        return []

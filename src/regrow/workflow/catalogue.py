@@ -114,6 +114,9 @@ STREAMS = _of_a_study(
     stream=("along the stream", "Accuracy along each stream. Bands are one standard error."),
     delay=("against delay", "Gain against the delay of the labels. Bars are one standard error."),
 )
+STREAMS.append(
+    Item("studies/{study}_data", "Studies", "{study}: data", "What the study read.", ("md", "html"))
+)
 LEDGER = Item(
     "claims", "Claims", "Ledger", "The verdict on each published claim.", ("md", "csv", "html")
 )

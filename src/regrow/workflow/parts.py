@@ -31,7 +31,7 @@ def parts_of(config: Config) -> dict[str, Part]:
         if isinstance(study, TaskStudy):
             shared = thesis if study.borrows else dump()
         else:
-            shared = paper if study.data == "paper" else dump("device")
+            shared = dump("device") if isinstance(study.data, Path) else paper
             own["is_tuned"] = any(cell.axes for cell in config.cells(study.name))
         parts.append(Part(**own, config=shared | {"studies": [to_jsonable_python(study)]}))
     return {part.name: part for part in parts}
@@ -45,7 +45,7 @@ def with_digests(part: Part, config: Config, record: Record) -> Part:
     if isinstance(study, TaskStudy):
         data = record.summaries(study.against or "")
     else:
-        data = [study.data] if isinstance(study.data, Path) else []
+        data = ([study.data] if isinstance(study.data, Path) else []) + study.model_files
     found = {"code": list(map(code_digest, code)), "data": list(map(content_digest, data))}
     return part.model_copy(update={"digests": {key: digest(v) for key, v in found.items() if v}})
 

@@ -1,21 +1,28 @@
 """Models as people have them."""
 
-import datetime
-
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import SGDClassifier
-from sklearn.multiclass import OneVsRestClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
+from sklearn.linear_model import RidgeClassifier, SGDClassifier
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multiclass import OneVsRestClassifier, OutputCodeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 from torch import nn
 
 from regrow.feedback import Frozen, GrowingClassifier, LateLabels, Replay, evaluate
 from regrow.feedback.models.recipe import Seeding
 from regrow.feedback.models.seeding import train
+from regrow.feedback.models.trees import as_function
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 X = np.random.default_rng(0).normal(size=(400, 3)).astype(np.float32)
@@ -88,8 +95,47 @@ def test_columns_are_matched_by_name():
 
 
 @pytest.mark.parametrize(
-    "delay", [np.timedelta64(2, "h"), pd.Timedelta("3D"), datetime.timedelta(1)]
+    "model",
+    [
+        RidgeClassifier(),
+        SVC(),
+        SGDClassifier(random_state=0),
+        OutputCodeClassifier(RidgeClassifier(), random_state=0),
+        FixedThresholdClassifier(GaussianNB(), threshold=0.2),
+        make_pipeline(FixedThresholdClassifier(GaussianNB(), threshold=0.9)),
+    ],
+    ids=lambda model: type(model).__name__,
 )
-def test_a_duration_is_not_taken_for_a_count(delay):
-    with pytest.raises(ValueError, match="not a time"):
-        evaluate(GrowingClassifier(GaussianNB().fit(X, Y), LateLabels()), X, Y, delay=delay)
+def test_a_frozen_estimator_answers_as_it_predicts(model):
+    history = evaluate(GrowingClassifier(model.fit(X[:30], Y[:30])), X, Y)
+    assert (history.prediction == model.predict(X)).all()
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    "kind", [RandomForestClassifier, ExtraTreesClassifier, HistGradientBoostingClassifier]
+)
+def test_a_table_of_trees_gives_scikit_learns_probabilities(kind, classes):
+    x, y = np.where(X > 1.5, np.nan, X.round(1).astype(float)), X[:, :classes].argmax(1)
+    model = kind(random_state=0).fit(x[:200], y[:200])
+    np.testing.assert_allclose(as_function(model)(x), model.predict_proba(x), atol=1e-12)
+
+
+def test_a_model_is_not_refitted_for_every_label():
+    class Counted(DecisionTreeClassifier):
+        def fit(self, x, y):
+            sizes.append(len(y))
+            return super().fit(x, y)
+
+    sizes, seeding = [], (X[:100], Y[:100])
+    for strategy in (LateLabels(), Replay()):
+        grower = GrowingClassifier(Counted().fit(*seeding), strategy, seeding_data=seeding)
+        evaluate(grower, X[100:200], Y[100:200], delay=1)
+    assert sizes == [100, 120, 140, 160, 180] * 2
+
+
+def test_a_network_with_nothing_to_train_can_still_be_helped():
+    model = nn.Sequential(nn.Flatten(), nn.Linear(3, 2)).requires_grad_(False)
+    nn.init.eye_(model[1].weight)
+    history = evaluate(GrowingClassifier(model), X[:, None], X[:, 0] > X[:, 1], delay=1)
+    assert history.correct[200:].mean() > 0.9

@@ -1,10 +1,20 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
 from scipy.ndimage import gaussian_filter
 from sklearn.linear_model import Ridge
 
-from regrow.feedback import Frozen, GrowingClassifier, Realign, SecondOpinion, evaluate
+from regrow.feedback import (
+    AdaptiveBatchNorm,
+    Frozen,
+    GrowingClassifier,
+    Realign,
+    SecondOpinion,
+    Tent,
+    evaluate,
+)
 from regrow.feedback.strategies.realign import _realigned
 from regrow.feedback.strategies.second_opinion import _features
 
@@ -33,10 +43,10 @@ def grown(strategy, x, y, unit=1):
     return evaluate(GrowingClassifier(Brightness(unit), strategy), x, y)
 
 
-def notes_after(x):
+def notes_after(x, **settings):
     """With a model of one class, so that no drift can pass for a new mix of classes."""
     grower = GrowingClassifier(
-        torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(192, 1)), Realign()
+        torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(192, 1)), Realign(**settings)
     )
     evaluate(grower, x, np.zeros(len(x)))
     return grower.notes
@@ -63,7 +73,7 @@ def test_realigning_undoes_a_known_drift(drift, seed):
 def test_noise_is_scaled_down_to_the_usual_power():
     first, noise = np.random.default_rng(0).normal(size=(2, 2000, 3, 8, 8))
     noise[:1100] = 0
-    gain = notes_after(first + 3**0.5 * noise)["gain"]
+    gain = notes_after(first + 3**0.5 * noise, damping=0)["gain"]
     assert np.median(gain) == pytest.approx(1 / (1 + 3) ** 0.5, rel=0.15)
 
 
@@ -148,3 +158,47 @@ def test_a_stream_may_begin_blank():
 def test_rows_are_refused(strategy):
     with pytest.raises(ValueError, match=f"{type(strategy).__name__} needs images"):
         GrowingClassifier(torch.nn.Linear(4, 2), strategy).observe(np.zeros(4))
+
+
+def test_seeding_data_shows_a_shift_that_is_there_from_the_first_sample(cnn, digit_images):
+    x, y = digit_images[1]
+    clean, frozen, realigned = (
+        evaluate(
+            GrowingClassifier(cnn, each, seeding_data=digit_images[0]), images, y
+        ).correct.mean()
+        for each, images in [(Frozen(), x), (Frozen(), x / 5 + 0.5), (Realign(), x / 5 + 0.5)]
+    )
+    assert realigned - frozen > 0.5 * (clean - frozen) > 0.1
+
+
+@pytest.mark.parametrize("shares", [[0.9, 0.04, 0.03, 0.03], [0.01, 0.33, 0.33, 0.33]], ids=str)
+def test_a_dominant_or_a_rare_class_does_no_harm(shares):
+    random = np.random.default_rng(0)
+    y = random.choice(4, 1500, p=shares)
+    levels = LEVELS[y] + random.normal(0, 0.6, len(y))  # Which the student cannot see.
+    x = levels[:, None, None, None] + random.normal(size=(len(y), 3, 8, 8))
+    frozen, voting = (
+        grown(each, x, y).correct.mean() for each in (Frozen(), SecondOpinion(filters=8))
+    )
+    assert voting > frozen - 0.005
+
+
+@pytest.mark.parametrize("strategy", [AdaptiveBatchNorm(), Tent(step=0.1)], ids=["norm", "tent"])
+def test_batch_norm_adapts_as_torchs_own_training_would(strategy, tmp_path):
+    torch.manual_seed(0)
+    layers = torch.nn.Conv2d(3, 4, 8), torch.nn.BatchNorm2d(4, momentum=0.3), torch.nn.Flatten()
+    model, (x, y) = torch.nn.Sequential(*layers).double(), textures(192)
+    theirs, grower = copy.deepcopy(model), GrowingClassifier(model, strategy)
+    optimiser = torch.optim.SGD(theirs[1].parameters(), getattr(strategy, "step", 0), 0.9)
+    for part in np.split(np.arange(192), 3):
+        batch = torch.tensor(x[part])
+        expected = theirs.eval()(batch).softmax(1).max(1).values.detach()
+        history = evaluate(grower, x[part], y[part], finish=False)
+        np.testing.assert_allclose(history.confidence, expected, rtol=1e-5)
+        optimiser.zero_grad()
+        torch.distributions.Categorical(logits=theirs.train()(batch)).entropy().mean().backward()
+        optimiser.step()
+        grower.save(tmp_path / "grower.nc")
+        grower = GrowingClassifier.restore(tmp_path / "grower.nc", model)
+    with pytest.raises(ValueError, match="needs a torch module with batch norm"):
+        grown(strategy, x, y)

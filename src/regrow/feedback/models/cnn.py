@@ -33,3 +33,18 @@ class CNN(nn.Module):
         # The second pooling drops an odd row and column, and with them two of the image's.
         seen = images[:, :, :30, :30].permute(0, 2, 3, 1)
         return self.output(self.hidden(self.blocks(seen).flatten(1)).relu())
+
+
+def batch_norm_cnn(classes: int = 10) -> nn.Module:
+    """A network of about that size with batch norm, which `Tent` and `AdaptiveBatchNorm` need."""
+    blocks = [
+        nn.Sequential(
+            nn.Conv2d(inputs, channels, 3, bias=False),
+            nn.MaxPool2d(2),
+            nn.BatchNorm2d(channels),
+            nn.ReLU(),
+        )
+        for inputs, channels in [(3, 16), (16, 32), (32, 64)]
+    ]
+    head = nn.Linear(256, 160, bias=False), nn.BatchNorm1d(160), nn.ReLU(), nn.Linear(160, classes)
+    return nn.Sequential(*blocks, nn.Flatten(), *head)

@@ -8,7 +8,7 @@ import numpy as np
 from torch import nn
 
 from regrow.core.user_code import resolve
-from regrow.feedback.models.cnn import CNN
+from regrow.feedback.models.cnn import CNN, batch_norm_cnn
 from regrow.feedback.models.seeding import seed_torch
 
 
@@ -18,10 +18,13 @@ def mlp(classes: int, shape: tuple[int, ...]) -> nn.Module:
     )
 
 
+BUILT_IN = {"cnn": CNN, "batch_norm_cnn": batch_norm_cnn, "mlp": mlp}
+
+
 def build(name: str, classes: int, shape: tuple[int, ...], seed: int, repeat: int) -> Any:
     """The maker is given `classes` and `shape` if it names them."""
     try:
-        make: Any = {"cnn": CNN, "mlp": mlp}.get(name) or resolve(name)
+        make: Any = BUILT_IN.get(name) or resolve(name)
     except (ImportError, AttributeError) as error:
         raise ValueError(f"model: {name} cannot be found: {error}") from None
     seed_torch(seed, "weights", repeat)

@@ -2,21 +2,27 @@
 
 import copy
 import re
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 import torch
 
-from regrow.feedback.models.model import Arrays, Model
+from regrow.feedback.models.model import Arrays, Model, Pace
+
+GRADIENTS = "recent gradients"  # In a saved state. No tensor has a space in its name.
+GRADIENT_HORIZON = 200
 
 
 class TorchModel(Model):
-    def __init__(self, module: torch.nn.Module) -> None:
+    def __init__(self, module: torch.nn.Module, trains: bool = True) -> None:
         self.wrapped = copy.deepcopy(module).eval()  # Fixes dropout and batch statistics.
         self.parameters = [each for each in self.wrapped.parameters() if each.requires_grad]
-        if not self.parameters:
+        if trains and not self.parameters:
             raise ValueError("the model has no parameter that requires a gradient")
-        self.kind: Any = {"device": self.parameters[0].device, "dtype": self.parameters[0].dtype}
+        first = next(self.wrapped.parameters(), torch.zeros(0))
+        self.kind: Any = {"device": first.device, "dtype": first.dtype}
+        self.gradients = np.zeros(2)  # Running means of their squared length, and of 1.
         self.takes_indices: bool | None = None  # The first sample shows this,
         self.gives_probabilities = False  # and this.
 
@@ -44,7 +50,7 @@ class TorchModel(Model):
             raise ValueError("the model looks its inputs up in an embedding: give whole numbers")
         return torch.as_tensor(x, device=self.kind["device"]).long()
 
-    def _logits(self, x: np.ndarray) -> torch.Tensor:
+    def logits(self, x: np.ndarray) -> torch.Tensor:
         if self.takes_indices is None:
             self._meet(x)
         output = self.wrapped(self._tensor(x))
@@ -56,27 +62,71 @@ class TorchModel(Model):
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
         with torch.inference_mode():
-            return self._logits(x).softmax(1).cpu().numpy()
+            return _as_array(self.logits(x).softmax(1))
+
+    def answers(self, x: np.ndarray) -> np.ndarray:
+        """One at a time, since torch's rounding depends on the batch."""
+        return np.concatenate([self.probabilities(sample[None]) for sample in x])
+
+    def has_features(self, example: np.ndarray) -> bool:
+        self.probabilities(example[None])
+        return example.ndim > 1 or bool(self.takes_indices)
+
+    def answers_and_features(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The features are what its last dense layer or convolution takes."""
+        taken: list[Any] = [None]
+
+        def note(_: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> None:
+            taken[0] = inputs[0]
+
+        kinds = torch.nn.Linear, torch.nn.modules.conv._ConvNd
+        layers = [each for each in self.wrapped.modules() if isinstance(each, kinds)]
+        answers, features = [], []
+        with ExitStack() as hooks:
+            for layer in layers:
+                hooks.enter_context(layer.register_forward_pre_hook(note))
+            for sample in x:
+                answers.append(self.probabilities(sample[None])[0])
+                features.append(sample if taken[0] is None else _as_array(taken[0]))
+        return np.array(answers), np.array(features)
 
     def learn(
         self, x: np.ndarray, targets: np.ndarray, step: float, weights: np.ndarray | None = None
     ) -> np.ndarray:
-        if not step:
+        if not (step and self.parameters):
             return self.probabilities(x)
         with torch.enable_grad():
-            logits = self._logits(x)
-        before = logits.detach().softmax(1).cpu().numpy()
+            logits = self.logits(x)
+        before = _as_array(logits.softmax(1))
         # The gradient of the mean cross-entropy, written out: it saves a sixth of a small step.
         errors = (before - targets) * ((1 if weights is None else weights[:, None]) / len(x))
         gradients = torch.autograd.grad(
             logits, self.parameters, torch.as_tensor(errors, **self.kind), materialize_grads=True
         )
         with torch.no_grad():
-            torch._foreach_add_(self.parameters, gradients, alpha=-step)
+            step = self._step_for(step, gradients) if isinstance(step, Pace) else step
+            if step:
+                torch._foreach_add_(self.parameters, gradients, alpha=-step)
         return before
 
+    def _step_for(self, pace: Pace, gradients: Any) -> float:
+        size, length = (
+            float(torch.nn.utils.get_total_norm(each)) for each in (gradients, self.parameters)
+        )
+        if not 0 < size < np.inf:
+            return 0
+        self.gradients += ([size**2, 1] - self.gradients) / GRADIENT_HORIZON
+        return float(pace * max(length, 1) / np.sqrt(self.gradients[0] / self.gradients[1]))
+
     def state(self) -> Arrays:
-        return {name: each.numpy(force=True) for name, each in self.wrapped.state_dict().items()}
+        tensors = {name: _as_array(each) for name, each in self.wrapped.state_dict().items()}
+        return tensors | {GRADIENTS: self.gradients}
 
     def restore(self, state: Arrays) -> None:
+        self.gradients = state.pop(GRADIENTS, self.gradients)
         self.wrapped.load_state_dict({name: torch.tensor(each) for name, each in state.items()})
+
+
+def _as_array(tensor: torch.Tensor) -> np.ndarray:
+    is_short = tensor.dtype in (torch.bfloat16, torch.float16)
+    return (tensor.float() if is_short else tensor).numpy(force=True)

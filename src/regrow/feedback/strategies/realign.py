@@ -4,10 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from regrow.feedback.queue import room_for
-from regrow.feedback.state import Grower
+from regrow.feedback.state import Grower, Notes
 from regrow.feedback.strategy import Strategy
-
-Notes = dict[str, np.ndarray]
 
 LESSON = 16  # Samples are learned from this many at a time.
 FIRST_CORRECTION = 256  # Until this sample, too little is known of what is usual.
@@ -18,16 +16,20 @@ AXES = (-3, -2, -1)  # Colour is transformed too, into brightness and its contra
 
 
 class Realign(Strategy):
-    """Ours, for images: gives each spatial frequency the mean and variance that it had at first.
+    """Ours, for images: gives each spatial frequency the mean and variance that is usual.
 
     One rule thus counters changes of contrast, brightness, colour, sharpness and noise. What is
     usual is kept for each predicted class, so that a new mix of classes is not taken for a drift.
     The model's weights never change.
     """
 
+    trains_model = False
+
     queue_size: int = Field(LESSON, ge=LESSON, le=LESSON)
-    usual: int = Field(1024, ge=FIRST_CORRECTION)  # The first samples, which show what is usual.
+    # So many first samples show what is usual; or, if there is `seeding_data`, twice as many of it.
+    usual: int = Field(1024, ge=FIRST_CORRECTION)
     recent: int = Field(128, ge=2 * LESSON)  # Samples in a running mean.
+    damping: float = Field(0.5, ge=0, le=2)  # Of added noise. At 1 it is Wiener's filter.
 
     def start(self, grower: Grower) -> None:
         shape = grower.queue.samples.shape[1:]
@@ -47,6 +49,12 @@ class Realign(Strategy):
             recent_doubt=np.zeros(2),
             helps=np.array(0),
         )
+        if grower.seeding_data:
+            images = grower.seeding_data[0]
+            chosen = grower.chance.permutation(len(images))[: 2 * self.usual]
+            for some in np.array_split(chosen, -(-len(chosen) // LESSON)):
+                predicted = grower.model.probabilities(images[some]).argmax(1)
+                _note_as_usual(grower.notes, images[some], predicted)
 
     def predict(self, grower: Grower, sample: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         notes = grower.notes
@@ -65,32 +73,42 @@ class Realign(Strategy):
         notes, images = grower.notes, grower.queue.samples[slots]
         predicted = grower.queue.probabilities[:, slots].argmax(0)
         counts = np.bincount(predicted, minlength=len(grower.classes))
-        if grower.seen <= self.usual:  # As shown, so that an early drift does not become usual.
-            notes["usual_counts"] += counts
-            for label, powers in zip(predicted, _powers(as_shown(notes, images)), strict=True):
-                notes["usual_sums"][label] += powers
+        if notes["usual_counts"].sum() < self.usual and not grower.seeding_data:
+            # As shown, so that an early drift does not become usual.
+            _note_as_usual(notes, as_shown(notes, images), predicted)
         rate = LESSON / min(grower.seen, self.recent)
         follow(notes["recent_shares"], counts / LESSON, rate)
         follow(notes["recent_powers"], _powers(images).mean(0), rate)
-        if grower.seen >= FIRST_CORRECTION:
-            self._correct(notes)
-            _judge(notes, rate)
+        if grower.seen >= (2 * LESSON if grower.seeding_data else FIRST_CORRECTION):
+            self._correct(notes, min(grower.seen / 2, self.recent))
+        _judge(notes, rate)
 
-    def _correct(self, notes: Notes) -> None:
+    def _correct(self, notes: Notes, recent: float) -> None:
         shares, counts = notes["recent_shares"], notes["usual_counts"]
         # Each class is lent one average sample, in case it was never predicted at first.
         weights = shares / (counts + 1)
-        expected = np.tensordot(weights + weights.sum() / counts.sum(), notes["usual_sums"], 1)
-        (usual_mean, usual_deviation), (mean, deviation) = (
-            (first, np.sqrt(np.maximum(second - first**2, 0)))
-            for first, second in (expected, notes["recent_powers"])
-        )
-        chance = STANDARD_ERRORS * (1 / (2 * self.recent) + weights @ shares) ** 0.5
-        rounding = 1e-3 * usual_deviation.mean() + 1e-20  # Grey images have no colour to restore.
-        ratio = (usual_deviation + rounding) / (deviation + rounding)
-        notes["gain"][:] = np.exp(_beyond(chance, np.log(ratio))).clip(max=MAX_GAIN)
-        restored_mean = mean + _beyond(chance * usual_deviation, usual_mean - mean)
-        notes["offset"][:] = restored_mean - notes["gain"] * mean
+        mixes = [weights + weights.sum() / counts.sum(), np.full(len(counts), 1 / counts.sum())]
+        means, squares = np.swapaxes(np.tensordot(mixes, notes["usual_sums"], 1), 0, 1)
+        mean, square = notes["recent_powers"]
+        deviations = np.sqrt(np.maximum(squares - means**2, 0))
+        rounding = 1e-3 * deviations[0].mean() + 1e-20  # Grey images have no colour to restore.
+        sizes = np.log(deviations + rounding)
+        size = np.log(np.sqrt(np.maximum(square - mean**2, 0)) + rounding)
+        chance = STANDARD_ERRORS * (1 / (2 * recent) + weights @ shares) ** 0.5
+        # A model's mistakes blur the shares, so the true mix may be as far again from the usual.
+        gain = _beyond(chance + abs(sizes[0] - sizes[1]), sizes[0] - size)
+        move = _beyond(chance * deviations[0] + abs(means[0] - means[1]), means[0] - mean)
+        # Power in excess of the whole image's change is mostly noise, so less than usual is left.
+        overall = np.average(gain, weights=deviations[0] ** 2 + rounding**2)
+        gain += self.damping * np.minimum(gain - min(overall, 0), 0)
+        notes["gain"][:] = np.exp(gain).clip(max=MAX_GAIN)
+        notes["offset"][:] = mean + move - notes["gain"] * mean
+
+
+def _note_as_usual(notes: Notes, images: np.ndarray, predicted: np.ndarray) -> None:
+    for label, powers in zip(predicted, _powers(images), strict=True):
+        notes["usual_counts"][label] += 1
+        notes["usual_sums"][label] += powers
 
 
 def _judge(notes: Notes, rate: float) -> None:

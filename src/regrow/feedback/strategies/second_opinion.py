@@ -3,11 +3,10 @@
 import numpy as np
 from pydantic import Field
 
-from regrow.feedback.state import Grower
+from regrow.feedback.state import Grower, Notes
 from regrow.feedback.strategies import patches
 from regrow.feedback.strategies.realign import (
     LESSON,
-    Notes,
     Realign,
     as_shown,
     follow,
@@ -34,6 +33,7 @@ class SecondOpinion(Realign):
     vote: float = Field(EQUAL_VOTE, ge=0)  # The student's scores times this join the logits.
     sharpening: float = Field(1.5, gt=0)  # Of the model's answers, as the student is taught them.
     ridge: float = Field(0.08, ge=0.01)  # Less would drown in single precision's rounding.
+    bias: float = Field(0.12, ge=0)  # How far the model alone may skew its mean answer.
     horizon: int = Field(20_000, ge=2 * REFIT_WITHIN)  # Older lessons fade.
 
     def start(self, grower: Grower) -> None:
@@ -53,8 +53,17 @@ class SecondOpinion(Realign):
         # A student that cannot foresee the model's answers has learned only noise, and has no say.
         skill = np.clip(notes["foresight"] / (notes["boldness"] + 1e-12), 0, 1)
         vote = self.vote * skill * min(1, grower.seen / FULL_SAY_AT)
-        votes = _log(probabilities) + vote * (features @ notes["weights"])
+        # Its targets were centred. A skew too great to be the model's bias is the stream's own, and
+        # goes back in. While the mix of classes is not the one that it learned, it keeps quiet.
+        skew = notes["mean_target"] - notes["mean_target"].mean()
+        change = notes["recent_answers"][int(notes["helps"])] - notes["mean_target"]
+        vote *= 1 - self._real_share(change)
+        scores = features @ notes["weights"] + self._real_share(skew) * skew
+        votes = _log(probabilities) + vote * scores
         return _softmax(votes / (1 + vote / EQUAL_VOTE))  # Their sum would be overconfident.
+
+    def _real_share(self, skew: np.ndarray) -> float:
+        return max(0, 1 - self.bias**2 / (float(skew @ skew) + 1e-12))
 
     def on_sample(self, grower: Grower, slot: int) -> None:
         if grower.seen % LESSON:
@@ -100,13 +109,14 @@ class SecondOpinion(Realign):
         )
         both = np.stack([images, mirrored], 1).reshape(-1, *images.shape[1:])
         answers = grower.model.probabilities(both)
+        rows = features.reshape(len(both), -1)
+        scores = rows @ notes["weights"]
         targets = _softmax(self.sharpening * _log(answers))
         notes["taught"] += LESSON
         # Centred, so that the student does not learn the model's bias towards some classes.
         rate = LESSON / min(int(notes["taught"]), TARGET_MEMORY)
         follow(notes["mean_target"], targets.mean(0), rate)
-        rows, targets = features.reshape(len(both), -1), targets - notes["mean_target"]
-        scores = rows @ notes["weights"]
+        targets = targets - notes["mean_target"]
         follow(notes["foresight"], (scores * targets).mean(), LESSON / SKILL_MEMORY)
         follow(notes["boldness"], (scores**2).mean(), LESSON / SKILL_MEMORY)
         notes["moments"] += rows.T @ targets / 2

@@ -1,5 +1,6 @@
 """A stream study's table and plots."""
 
+import json
 from functools import partial
 from typing import Any
 
@@ -8,12 +9,19 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
+from regrow.data.shifts import DAMAGE
 from regrow.figures import style
 from regrow.figures.render import Makers
+from regrow.studies.streams.measures import interval
 from regrow.studies.streams.summary import upgraded
+from regrow.studies.streams.verdict import BASELINES, CONTROL, verdict
 from regrow.studies.tuning import chosen_settings
 
-CONTROL = "Frozen"  # No strategy augments its predictions or replays seeding data.
+NOTE = (
+    "Scores are of answers on arrival; all but log loss are percentages. Gain is in points of "
+    "accuracy over the frozen model. Recall and average precision are the rare class's. In "
+    "brackets are 95% intervals, over both stretches of the stream and seeded models."
+)
 
 
 def gains(summary: xr.Dataset, sweep: xr.Dataset | None, rank: int) -> pd.DataFrame:
@@ -25,18 +33,43 @@ def gains(summary: xr.Dataset, sweep: xr.Dataset | None, rank: int) -> pd.DataFr
         found = summary.accuracy.sel(stream=stream).transpose("network", "arm").to_pandas()
         gain = found.sub(control.sel(stream=stream).to_series(), axis=0)
         cost = frozen.get("clean", np.nan) - frozen[stream]
-        is_costly = stream in ("sudden", "gradual") and cost > 0
+        is_costly = stream in ("sudden", "gradual", *DAMAGE) and cost > 0
         with np.errstate(invalid="ignore"):
             table = arms.assign(accuracy=found.mean(), accuracy_se=found.sem())
             table = table.assign(gain=gain.mean(), gain_se=gain.sem())
         table["share_of_shift_won_back"] = table.gain / cost if is_costly else np.nan
         if sweep and sweep.score.size:
             table["settings"] = [chosen_settings(sweep, stream, arm, rank) for arm in table.index]
+        if "scores" in summary:  # Regrow 0.1 kept only accuracy.
+            table = _with_measures(table, summary.sel(stream=stream))
         table.insert(0, "stream", stream)
         tables.append(table.dropna(subset="accuracy"))
     table = pd.concat(tables).dropna(axis=1, how="all")
     table.attrs["number_format"] = "{:.2f}"
+    if "scores" in summary:
+        table.attrs["caption"] = verdict(summary)
+        table.attrs["note"] = NOTE
     return table
+
+
+def _with_measures(table: pd.DataFrame, summary: xr.Dataset) -> pd.DataFrame:
+    control = summary.scores.sel(arm=table.index[table.strategy == CONTROL][0], measure="accuracy")
+    measures = {name: summary.scores.sel(measure=name) for name in summary.measure.values}
+    for name, scores in (measures | {"gain": measures["accuracy"] - control}).items():
+        mean, margin = (each.to_series() for each in interval(scores))
+        least, most = {"gain": (-100, 100), "log_loss": (0, None)}.get(name, (0, 100))
+        table[name] = table.get(name, mean)
+        table[f"{name}_low"] = (mean - margin).clip(least, most)
+        table[f"{name}_high"] = (mean + margin).clip(least, most)
+    came = summary.labels_came.sum("network").to_series()
+    is_idle = (table.labels != "none") & (came == 0) & np.isfinite(table.accuracy)
+    table.loc[is_idle, table.columns.str.match("gain|share_of")] = np.nan
+    return table.assign(remark=is_idle.map({True: "no label came"}))
+
+
+def what_was_read(summary: xr.Dataset) -> pd.DataFrame:
+    lines = json.loads(summary.attrs.get("report", "[]")) or [("", "", "not recorded")]
+    return pd.DataFrame(lines, columns=["what", "name", "found"])
 
 
 def _colours(table: pd.DataFrame) -> dict[str, Any]:
@@ -45,6 +78,11 @@ def _colours(table: pd.DataFrame) -> dict[str, Any]:
     return {CONTROL: style.GREY} | {
         name: palette[n % len(palette)] for n, name in enumerate(others)
     }
+
+
+def _drawn(table: pd.DataFrame) -> pd.DataFrame:
+    """A baseline is left out when it is far below the model, or it would flatten the rest."""
+    return table[table.gain.notna() & ~(table.strategy.isin(list(BASELINES)) & (table.gain < -5))]
 
 
 def _line(strategy: object, dashes: str) -> dict[str, Any]:
@@ -58,7 +96,7 @@ def along_the_stream(summary: xr.Dataset, table: pd.DataFrame) -> Figure:
     figure, axes = style.wrapped(
         summary.sizes["stream"], "sample", "accuracy (%)", size=size, sharex=False
     )
-    colours = _colours(table)
+    colours, table = _colours(table), _drawn(table)
     for panel, stream in zip(axes, summary.stream.values, strict=True):
         own = summary.sel(stream=stream)
         middles = (own.stretch + 0.5) / own.sizes["stretch"] * float(own.samples.mean())
@@ -79,7 +117,7 @@ def against_delay(summary: xr.Dataset, table: pd.DataFrame) -> Figure:
     figure, (panel,) = style.wrapped(
         1, "delay of the labels (samples)", "gain over the frozen model (points)", size=(6, 3)
     )
-    first, colours = table[table.stream == table.stream.iloc[0]], _colours(table)
+    first, colours = _drawn(table[table.stream == table.stream.iloc[0]]), _colours(table)
     first = first.assign(delay=summary.delay.to_series())
     for strategy, rows in first.sort_values("delay").groupby("strategy", sort=False):
         colour = colours[str(strategy)]
@@ -104,6 +142,7 @@ def makers(data: dict[str, xr.Dataset], config: dict[str, Any]) -> Makers:
     table = gains(summary, data.get(f"{name}/sweep"), rank)
     return {
         name: lambda: table,
+        f"{name}_data": partial(what_was_read, summary),
         f"{name}_stream": partial(along_the_stream, summary, table),
         f"{name}_delay": partial(against_delay, summary, table),
     }

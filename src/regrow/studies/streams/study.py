@@ -12,32 +12,36 @@ from regrow.core.digests import digest
 from regrow.core.settings import Several, as_list, distinct
 from regrow.data.shifts import Shift
 from regrow.feedback.models.recipe import Device, Seeding
-from regrow.feedback.strategies.late_labels import SEEDED_AT, LateLabels, Replay, SimilarSamples
 from regrow.studies.cell import Block, Cell, flatten
 from regrow.studies.streams.experiment import Labels, StreamExperiment
+from regrow.studies.streams.verdict import BASELINES, CONTROL
 from regrow.studies.study import Study
 
 Column = Annotated[str, Field(coerce_numbers_to_str=True)]
 Strategies = Annotated[list[str | Block], BeforeValidator(as_list), Field(min_length=1)]
+MODELS = "cnn", "batch_norm_cnn", "mlp"
+HELD_OUT = 0.1  # Of CIFAR-10's training set, for tuning streams.
 
 
 class StreamStudy(Study):
     kind = "streams"
 
-    data: Annotated[Literal["paper"] | Path, Field(union_mode="left_to_right")]
+    data: Annotated[Literal["paper", "paper_tuning"] | Path, Field(union_mode="left_to_right")]
     streams: Several[Shift] = ["clean"]
     strategies: Strategies | None = None  # If empty, all that suit the data.
     delays: Several[NonNegativeInt] = [100, 1, 1000]  # Other streams than the first get the first.
     random_delays: bool = False
     label_share: float = Field(1, gt=0, le=1)
 
-    # The rest is for a user's own data.
-    model: str | None = None  # "cnn", "mlp", "file.py:function" or "package.module:function".
+    # The rest is for a model that the study seeds, or is given.
+    model: str | None = None  # One of `MODELS`, "file.py:function" or "package.module:function".
+    trained_model: Path | None = None
     repeats: int = Field(3, ge=2, le=1000)
-    seeding_share: float = Field(0.5, gt=0, lt=1)
+    seeding_share: float = Field(0.5, ge=0, lt=1)
     seeding: Seeding = Seeding(epochs=20, step=0.01)
     image_size: int = Field(32, ge=8, le=512)
     label_column: Column = "label"
+    time_column: Column | None = None
     delay_column: Column | None = None
     ignore_columns: list[Column] = []
     shuffle: bool = False
@@ -48,10 +52,20 @@ class StreamStudy(Study):
             raise ValueError(f"data: {self.data} does not exist")
         if self.is_table and self.streams != ["clean"]:
             raise ValueError("streams: a table has only the clean stream")
-        if self.model not in (None, "cnn", "mlp") and ":" not in str(self.model):
-            raise ValueError("model must be cnn, mlp, file.py:function or package.module:function")
-        if self.model_name == "cnn" and (self.is_table or self.image_size != 32):
-            raise ValueError("model: cnn takes only images, with an image_size of 32")
+        if self.model not in (None, *MODELS) and ":" not in str(self.model):
+            raise ValueError(
+                f"model must be {', '.join(MODELS)}, file.py:function or package.module:function"
+            )
+        if self.model_name in MODELS[:2] and (self.is_table or self.image_size != 32):
+            raise ValueError(f"model: {self.model_name} takes only images, of an image_size of 32")
+        if self.trained_model and not self.trained_model.is_file():
+            raise ValueError(f"trained_model: {self.trained_model} does not exist")
+        if not (self.seeding_share or (self.trained_model and not self.is_tuned)):
+            raise ValueError(
+                "seeding_share may be 0 only with a trained_model, and nothing to tune"
+            )
+        if self.shuffle and self.time_column:
+            raise ValueError("time_column orders the rows, so shuffle must be false")
         file = self.model_name.rpartition(":")[0]
         if file.endswith(".py") and not Path(file).is_file():
             raise ValueError(f"model: {file} does not exist")
@@ -63,7 +77,19 @@ class StreamStudy(Study):
 
     @property
     def model_name(self) -> str:
-        return self.model or ("mlp" if self.is_table else "cnn")
+        return self.model or ("" if self.trained_model else "mlp" if self.is_table else "cnn")
+
+    @property
+    def has_own_model(self) -> bool:
+        return self.data != "paper" or bool(self.model or self.trained_model)
+
+    @property
+    def is_tuned(self) -> bool:
+        return any(len(values) > 1 for grid in self.grids for values in grid.values())
+
+    @property
+    def model_files(self) -> list[Path]:
+        return [self.trained_model] if self.trained_model else []
 
     @property
     def model_code(self) -> list[str]:
@@ -72,31 +98,33 @@ class StreamStudy(Study):
 
     @property
     def grids(self) -> list[Any]:
-        """If no strategy is named, those with labels get steps in proportion to seeding's."""
-        scale = self.seeding.step / SEEDED_AT if isinstance(self.data, Path) else 1
-        usual: list[Any] = ["PaperRule", "PseudoLabels"]
-        usual += [] if self.is_table else ["Realign", "SecondOpinion"]
-        for kind in (LateLabels, Replay, SimilarSamples):
-            usual.append({"name": kind.__name__, "step": float(f"{kind().step * scale:g}")})
-        given = ["Frozen", *(self.strategies or usual)]
+        usual = ["Committee"] + ([] if self.is_table else ["Realign", "SecondOpinion"])
+        if not self.trained_model:  # Which may be a forest, to be refitted for every sample.
+            usual += ["PaperRule", "PseudoLabels", "LateLabels", "Replay", "SimilarSamples"]
+        given = [CONTROL, *(self.strategies or usual), *BASELINES]
         return [flatten({"strategy": each}, named=("strategy",)) for each in given]
 
     def experiment(
         self, seed: int, tuning: bool = False, device: Device = "cpu"
     ) -> StreamExperiment:
-        if not isinstance(self.data, Path):  # Its models are seeded elsewhere, on other samples.
-            return StreamExperiment(seed=seed, device=device, used_share=0.2 if tuning else 1)
+        own: dict[str, Any] = {"seed": seed, "device": device}
+        if not self.has_own_model:  # Its models are seeded elsewhere, on other samples.
+            return StreamExperiment(**own, used_share=0.2 if tuning else 1)
+        own |= dict(model=self.model_name, trained_model=self.trained_model, seeding=self.seeding)
+        if not isinstance(self.data, Path):
+            is_held_out = tuning or self.data == "paper_tuning"
+            return StreamExperiment(**own, seeding_share=(1 - HELD_OUT) * is_held_out)
         shuffle = self.shuffle or not self.is_table
-        is_tuned = any(len(values) > 1 for grid in self.grids for values in grid.values())
         return StreamExperiment(
-            seed=seed,
-            device=device,
-            model=self.model_name,
-            seeding=self.seeding,
+            **own,
             used_share=self.seeding_share if tuning else 1,  # Tuning has the seeding rows alone.
             seeding_share=0.5 if tuning else self.seeding_share,
+            # Shuffled rows have no past.
+            seeding_labels=None
+            if shuffle
+            else self._ways("clean")[0].model_copy(update={"share": 1}),
             shuffle=shuffle,
-            fixed_share=self.seeding_share * (shuffle and is_tuned),
+            fixed_share=self.seeding_share * (shuffle and self.is_tuned),
         )
 
     def cells(self, lender: Sequence[Cell] = ()) -> list[Cell]:
@@ -107,13 +135,14 @@ class StreamStudy(Study):
             changed = strategy.model_dump(exclude_defaults=True)
             changed |= {key.removeprefix("strategy."): values for key, values in cell.axes.items()}
             name = " ".join([str(changed.pop("name")), *(f"{k}={v}" for k, v in changed.items())])
-            if names and name == "Frozen":  # The control is there already.
+            if name in names and name in (CONTROL, *BASELINES):  # Every study has these.
                 continue
             names.append(name)
-            file = re.sub(r"[^\w=.+-]+", "_", name)
+            file = CONTROL if name in BASELINES else re.sub(r"[^\w=.+-]+", "_", name)
             file = file if len(file) < 80 else f"{file[:60]}_{digest(name)}"
             for stream in self.streams:
-                for labels in self._ways(stream) if strategy.needs_labels else [None]:
+                ways = self._ways(stream)[: 1 if name == "Majority" else None]
+                for labels in ways if strategy.needs_labels else [None]:
                     own = {"name": [name], "stream": [stream], "labels": [labels and dict(labels)]}
                     label = f"{name} | {labels.describe() if labels else 'none'}"
                     place = {"case": stream, "method": file, "label": label, "grid": grid | own}

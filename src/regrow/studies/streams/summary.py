@@ -11,18 +11,20 @@ import xarray as xr
 from regrow import store
 from regrow.studies import evaluation
 from regrow.studies.streams.experiment import Labels, StreamExperiment
-
-STRETCHES = 20  # Points in a curve along the stream.
+from regrow.studies.streams.measures import MEASURES, STRETCHES, scores
 
 
 def reduce_histories(data: xr.Dataset) -> xr.Dataset:
     """Percent right on arrival, in all and along the stream. What diverged has minus infinity."""
-    data = data[["correct", "samples", "diverged"]].reset_coords(drop=True)
+    data = data.reset_coords(drop=True).transpose("arm", "network", ...)
     correct, stretch = 100 * data.correct.astype(float), data["sample"] * STRETCHES // data.samples
     stretches = pd.RangeIndex(STRETCHES, name="stretch")
     along = xr.concat([correct.where(stretch == n).mean("sample") for n in stretches], stretches)
     accuracy = correct.mean("sample").where(~data.diverged, -np.inf)
-    return xr.Dataset({"accuracy": accuracy, "along": along, "samples": data.samples})
+    found = [[scores(data.sel(arm=a, network=n)) for n in data.network] for a in data.arm]
+    summary = xr.Dataset({"accuracy": accuracy, "along": along, "samples": data.samples})
+    summary["scores"] = ("arm", "network", "measure", "left_out"), np.array(found, np.float32)
+    return summary.assign(labels_came=(data.label_at >= 0).sum("sample"), measure=MEASURES)
 
 
 def summarise_streams(
@@ -41,8 +43,8 @@ def summarise_streams(
     for arm in map(json.loads, summary.definition.values[0]):  # The first stream has them all.
         way = arm["labels"] and Labels(**arm["labels"])
         arms.append((arm["name"], way.describe() if way else "none", way and way.delay))
-    processor = store.attributes(inputs[0])["processor"]
-    return _described(summary, arms).drop_attrs().assign_attrs(processor=processor)
+    attributes = {key: store.attributes(inputs[0])[key] for key in ("processor", "report")}
+    return _described(summary, arms).drop_attrs().assign_attrs(attributes)
 
 
 def _described(summary: xr.Dataset, arms: list[tuple[str, str, Any]]) -> xr.Dataset:

@@ -90,6 +90,7 @@ class StudyJobs:
             *self.study.model_code,
         ]
         settings = {"experiment": experiment, "cells": cells, "runs": (runs.start, runs.stop)}
+        settings["reads"] = self.study.model_files
         return settings | {"also_runs": code, "definitions": self.study.definitions}
 
     def summarise(self, function: str, name: str, twins: dict[str, Cell], **job: Any) -> None:
@@ -139,7 +140,7 @@ class StreamJobs(StudyJobs):
     folder = "streams"
 
     def add(self) -> None:
-        is_own = self.study.data != "paper"
+        is_own = self.study.has_own_model
         runs = range(1, self.study.repeats + 1) if is_own else self.jobs.paper.networks
         if any(cell.axes for cell in self.cells):
             self.tune(runs[: self.study.tuning.runs], [])
@@ -148,21 +149,33 @@ class StreamJobs(StudyJobs):
 
     def inputs(self, runs: range, tuning: bool) -> list[Path]:
         study, paper, folder = self.study, self.jobs.paper, f"own_data/{self.name}"
-        if study.data == "paper":  # Tuning has the swapped sets.
+        if not study.has_own_model:  # Tuning has the swapped sets.
             seeded_on, grown_on = ("test", "train") if tuning else ("train", "test")
-            return [paper.data(grown_on), *paper.weights(seeded_on, runs)]
-        keys = {"label_column", "delay_column", "ignore_columns", "shuffle"}
-        reader = "own_table:read_table" if study.is_table else "own_images:read_images"
-        job = study.model_dump(include=keys if study.is_table else {"image_size"})
-        job |= {"reads": [study.data], "paths": {"data": study.data}}
-        paths = [self.plan.add(f"data.{reader}", f"{folder}/samples.nc", **job)]
+            return [paper.data(grown_on), paper.data(seeded_on), *paper.weights(seeded_on, runs)]
+        if isinstance(study.data, Path):
+            paths = [self._read(f"{folder}/samples.nc")]
+        else:
+            is_held_out = tuning or study.data == "paper_tuning"
+            paths = list(map(paper.data, ["train"] if is_held_out else ["test", "train"]))
         job = dict(inputs=paths[:], experiment=self.experiment(tuning), also_runs=study.model_code)
+        job["reads"] = study.model_files
         for run in runs:
             name = f"{folder}/{'tuning' if tuning else 'evaluation'}_{run}.nc"
             paths += [
                 self.plan.add("studies.streams.experiment:seed_model", name, network=run, **job)
             ]
         return paths
+
+    def _read(self, name: str) -> Path:
+        study = self.study
+        job: dict[str, Any] = {"reads": [study.data], "paths": {"data": study.data}}
+        if not study.is_table:
+            return self.plan.add(
+                "data.own_images:read_images", name, image_size=study.image_size, **job
+            )
+        keys = {"label_column", "time_column", "delay_column", "ignore_columns", "shuffle"}
+        job |= study.model_dump(include=keys) | {"takes_any_text": bool(study.trained_model)}
+        return self.plan.add("data.own_table:read_table", name, **job)
 
 
 def _shards(cells: list[Cell], work: Callable[[Cell], float]) -> Iterator[tuple[str, list[Cell]]]:

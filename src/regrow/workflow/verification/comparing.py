@@ -29,7 +29,9 @@ def count(data: xr.Dataset) -> int:
 
 def compare(name: str, scope: str, found: xr.Dataset, recorded: xr.Dataset) -> Outcome:
     """`found` may cover only some of the recorded coordinates and variables."""
-    recorded = recorded.sel({dim: found[dim].values for dim in found.indexes})
+    recorded = recorded.sel(
+        {dim: found[dim].values for dim in found.indexes if dim in recorded.dims}
+    )
     found, how = found[[key for key in found if key in recorded]], "bit for bit"
     differing = [k for k in found if not found[k].variable.broadcast_equals(recorded[k].variable)]
     if differing and _platform(found.attrs) != _platform(recorded.attrs):

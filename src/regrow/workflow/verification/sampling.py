@@ -141,18 +141,25 @@ class Sample:
     def _stream(self) -> Outcome:
         jobs, name = self.jobs, f"{self.name}/streams.nc"
         cells, recorded = jobs.config.cells(self.name), self._recorded(name)
-        cells = [cell for cell in cells if cell.case == cells[-1].case]
-        job = jobs.plan.jobs[
-            jobs.studies[self.name].runs[cells[0].name][0]
-        ]  # The control's: it has no sweep.
+        study: Any = jobs.config.all_studies[self.name]
+        # A network that is trained again on other instructions is another network.
+        is_retrained = study.has_own_model and not isinstance(study.data, Path)
+        cells = [cell for cell in cells if cell.case == cells[-1].case][
+            : 2 if is_retrained else None
+        ]
+        cells = [cell for cell in cells if cell.label in recorded.arm]  # 0.1 had no baselines.
+        # The control's job has no sweep. Its inputs end with the weights of each of its networks.
+        job = jobs.plan.jobs[jobs.studies[self.name].runs[cells[0].name][0]]
         experiment, stream = job.settings["experiment"], cells[0].case
         arms = {cell.label: experiment.build(cell.point(0)) for cell in cells}
         for label in (cell.label for cell in cells if cell.axes):
             arms[label] = Arm.model_validate_json(
                 recorded.definition.sel(stream=stream, arm=label).item()
             )
-        data = experiment.run(list(map(jobs.plan.compute, job.inputs[:2])), arms, range(1, 2))
+        inputs = job.inputs[: 3 if study.data == "paper" else 2]
+        data = experiment.run(list(map(jobs.plan.compute, inputs)), arms, range(1, 2))
         found = reduce_histories(data).drop_vars("samples").expand_dims(stream=[stream])
+        found = found[["along"]] if is_retrained else found
         return self._compare(
             name, f"network 1, {stream}", found.assign_attrs(processor=data.processor)
         )

@@ -1,7 +1,6 @@
 """Compares the record with fresh results, and writes to neither."""
 
 import os
-import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -9,6 +8,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from regrow import store
+from regrow.core.files import say
 from regrow.workflow.jobs.processes import end_with
 from regrow.workflow.record import Record
 from regrow.workflow.verification.comparing import Check, Outcome, compare, count
@@ -36,7 +36,7 @@ def verify(
     with ProcessPoolExecutor(threads, get_context("spawn"), end_with, (os.getpid(),)) as pool:
         for future in [pool.submit(check) for check in checks]:
             outcomes.append(future.result())
-            _say(outcomes[-1])
+            say(outcomes[-1])
     if mismatches := [str(each) for each in outcomes if each.status == "MISMATCH"]:
         raise ValueError("\n".join(["the record and this code disagree:", *mismatches]))
     passed, skipped, intact = (
@@ -45,15 +45,10 @@ def verify(
     )
     if not passed:
         raise ValueError("nothing in the record could be recomputed, so nothing is verified")
-    _say(
+    say(
         f"{len(passed)} checks passed, and {len(skipped)} could not be made. They recomputed "
         f"{sum(passed):,} of the record's {sum(intact):,} values."
     )
-
-
-def _say(line: object) -> None:
-    for stream in (sys.stdout, sys.__stdout__):  # The log, and the console.
-        print(line, file=stream, flush=True)
 
 
 def _name(path: Path) -> str:
