@@ -41,7 +41,7 @@ def for_tuning(folder):
 
 def for_evaluation(folder):
     yield from from_folder(folder)
-    yield "Agrawal", in_turn([synth.Agrawal(n, n, True, 0.05) for n in (1, 2, 3, 4)], 4000)
+    yield "Agrawal", in_turn([synth.Agrawal(n, n, perturbation=0.05) for n in (1, 2, 3, 4)], 4000)
     yield "LED", in_turn([synth.LEDDrift(n, 0.1, True, n) for n in (0, 3, 5, 7)], 3000)
     yield "mixed", in_turn([synth.Mixed(n % 2, n) for n in range(4)], 3000)
     yield (

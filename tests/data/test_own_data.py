@@ -202,6 +202,24 @@ def test_splits_are_not_classes(tmp_path, names):
         read_images(data=tmp_path, image_size=8)
 
 
+def test_files_of_cameras_and_scanners_equal_their_plain_twins(tmp_path):
+    grey = np.tile(np.linspace(0, 255, 512), (512, 1)).round()
+    image, turned = Image.fromarray(grey.astype("u1")), Image.Exif()
+    turned[274] = 6
+    for name in "abcd":
+        (tmp_path / name).mkdir()
+    image.save(tmp_path / "a/plain.png")
+    image.convert("CMYK").save(tmp_path / "b/print.jpg")
+    image.rotate(90).save(tmp_path / "c/on its side.jpg", exif=turned)
+    negative = Image.fromarray((65535 - grey * 257).astype("u2"))
+    negative.save(tmp_path / "d/scan.tif", tiffinfo={262: 0})
+    pixels = read_images(data=tmp_path, image_size=8).pixels.astype(int)
+    assert abs(pixels - pixels[0]).max() <= 2
+    (tmp_path / "a/photo.CR2").touch()
+    with pytest.raises(ValueError, match=r"photo\.CR2 cannot be read as an image: save it as"):
+        read_images(data=tmp_path, image_size=8)
+
+
 def test_a_broken_image_is_named(folder):
     (folder / "éléphant/torn.jpg").write_text("not an image")
     with pytest.raises(ValueError, match=r"torn\.jpg cannot be read"):

@@ -109,6 +109,7 @@ X, Y = RANDOM.normal(size=(60, 1)), RANDOM.integers(2, size=60)
 BAYES = GaussianNB().fit(X, Y)
 MADE = pd.Series(pd.Timestamp("2024-03-01") + pd.to_timedelta(RANDOM.permutation(60) * 7, "h"))
 WAIT = pd.Series(pd.to_timedelta(RANDOM.integers(1, 99, 60), "h"))
+SECONDS = (MADE - pd.Timestamp(0)).dt.total_seconds()
 
 
 @pytest.mark.parametrize(
@@ -120,7 +121,9 @@ WAIT = pd.Series(pd.to_timedelta(RANDOM.integers(1, 99, 60), "h"))
         (MADE.astype(str), (MADE + WAIT).dt.strftime("%d/%m/%Y %H:%M")),
         (MADE.dt.tz_localize("UTC"), (MADE + WAIT).dt.tz_localize("UTC").dt.tz_convert("Japan")),
         ([each.to_pydatetime() for each in MADE], [each.to_pytimedelta() for each in WAIT]),
-        ((MADE - MADE[0]).dt.total_seconds(), WAIT.dt.total_seconds()),
+        (SECONDS, WAIT.dt.total_seconds()),
+        (SECONDS - SECONDS.min(), WAIT.dt.total_seconds()),
+        (SECONDS, SECONDS + WAIT.dt.total_seconds()),
     ],
 )
 def test_labels_come_when_river_says(times, delay):

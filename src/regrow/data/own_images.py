@@ -16,6 +16,7 @@ MAX_PIXELS = 100_000 * 32 * 32  # In all, after resizing: 1.2 GB as floats.
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
 SUFFIXES |= {".pgm", ".ppm", ".pbm", ".pnm", ".jpe", ".jp2", ".mpo", ".psd", ".tga"}
 SPLIT = r"(\w+[_ -])?(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval)([_ -]?(set|data|images))?"
+BITS, PHOTOMETRIC = 258, 262  # TIFF's tags.
 WHITES = {"i": [2**bits - 1 for bits in (8, 10, 12, 14, 16)], "f": [1, 255, 4095, 65535]}
 # Passing over these would lose a camera's photos, so they are an error.
 UNREADABLE = {".heic", ".heif", ".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".jxl"}
@@ -77,9 +78,13 @@ def _read(path: Path, size: int) -> tuple[np.ndarray, str, float]:
         raise ValueError(f"{path} cannot be read as an image: save it as JPEG, PNG or TIFF")
     try:
         with Image.open(path) as opened:
+            opened.draft(None, (4 * size, 4 * size))  # A large JPEG then decodes far sooner.
+            tags = getattr(opened, "tag_v2", {})
             image = ImageOps.exif_transpose(opened)
             if image.mode[0] in "IF":  # Which `convert` would clip.
                 grey = np.asarray(image, np.float32)
+                if image.mode[0] == "I" and tags.get(PHOTOMETRIC) == 0:  # A scanner's white is 0.
+                    grey = 2 ** tags[BITS][0] - 1 - grey
                 if not (np.isfinite(grey).all() and grey.min() >= -0.1 * grey.max()):
                     raise ValueError("its pixels are NaN or negative, so black is not known")
                 small = Image.fromarray(grey).resize((size, size), Image.Resampling.BICUBIC)

@@ -47,13 +47,13 @@ def read_table(
     try:
         cells, passed_over = _read_cells(data, _key(label_column))
         names = {_key(name): name for name in cells}
-        roles = {label_column: "label", time_column: "time", delay_column: "delay"}
-        roles = {name: role for name, role in roles.items() if name}
+        named = [(label_column, "label"), (time_column, "time"), (delay_column, "delay")]
+        roles = {name: role for name, role in named if name}
         if absent := [name for name in [*roles, *ignore_columns] if _key(name) not in names]:
             raise ValueError(f"there is no column {absent[0]!r}; there are {', '.join(cells)}")
-        by_role = {role: cells[names[_key(str(name))]] for name, role in roles.items()}
+        by_role = {role: cells[names[_key(name)]] for name, role in roles.items()}
         passed_over += [(names[_key(name)], "ignored") for name in ignore_columns]
-        columns = cells.drop(columns=[names[_key(str(n))] for n in [*roles, *ignore_columns]])
+        columns = cells.drop(columns=[names[_key(n)] for n in [*roles, *ignore_columns]])
         _refuse_totals(by_role["label"], columns)
         if columns.columns.empty:
             raise ValueError("there is no column to learn from")

@@ -32,7 +32,7 @@ def report(data: xr.Dataset) -> list[Line]:
         for place, (name, count) in enumerate(zip(data["class"].values, counts, strict=True))
     ]
     columns, passed_over = (
-        [(kind, *line) for line in json.loads(data.attrs.get(key, "[]"))]
+        [(kind, name, text) for name, text in json.loads(data.attrs.get(key, "[]"))]
         for kind, key in [("column", "columns"), ("passed over", "passed_over")]
     )
     lines = [("images" if "pixels" in data else "rows", "", found)]

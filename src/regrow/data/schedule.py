@@ -41,6 +41,8 @@ def schedule(rows: Any, first: int, times: Any, delay: Any) -> Schedule:
         if (made.dt.tz is None) != (wait.dt.tz is None):
             raise ValueError("of times and delay, only one has a time zone")
         wait = wait - made
+    if made is not None and made.dtype.kind == wait.dtype.kind == "f" and _are_times(wait, made):
+        wait = wait - made
     # A plain number counts samples, unless the times are plain numbers too.
     if made is not None and (made.dtype.kind == "f" or wait.dtype.kind == "m"):
         arrivals, clock = _as_numbers(made), "times"
@@ -64,6 +66,14 @@ def _parsed(given: Any, count: int, name: str) -> pd.Series:
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
     return values.repeat(count) if is_one else values
+
+
+def _are_times(given: pd.Series, made: pd.Series) -> bool:
+    """Such as seconds since 1970. As waits, they would outlast all the time before their samples."""
+    is_known = np.isfinite(given)
+    return (
+        made.min() >= 0 and given[is_known].nunique() > 1 and (given >= made)[is_known].mean() > 0.9
+    )
 
 
 def _naive(times: pd.Series) -> pd.Series:

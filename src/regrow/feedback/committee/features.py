@@ -16,7 +16,7 @@ LARGEST = 1e18  # Its square is finite in single precision.
 
 def text_columns(example: np.ndarray) -> np.ndarray:
     """A column that begins with a gap may turn out to be one."""
-    cells = example.ravel() if example.dtype == object else []
+    cells = example.ravel().tolist() if example.dtype == object else []
     return np.flatnonzero([np.isnan(_number(cell)) for cell in cells])
 
 

@@ -50,7 +50,7 @@ def _answer(inner: Any, outer: Any, row: Any, features: Any, answer: Any) -> Non
 
 @compiled
 def _learn(
-    inner: Any, outer: Any, features: Any, answer: Any, truth: int, step: float, blame: Any
+    inner: Any, outer: Any, features: Any, answer: Any, truth: int, step: Any, blame: Any
 ) -> None:
     hidden, size = inner.shape[1], np.float32(0)
     for value in features[hidden:]:

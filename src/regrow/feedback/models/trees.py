@@ -55,13 +55,23 @@ def _sums(table: Any, start: Any, x: Any) -> Any:
     """A node's links are its column (negative in a leaf), its children, and if gaps go left."""
     thresholds, links, values, roots, classes = table
     sums = np.zeros((len(x), len(start))) + start
+    nodes, walking = np.empty(len(x), np.uint32), np.empty(len(x), np.uint32)
     for tree, first in enumerate(classes):
+        root = roots[tree]
         for row in range(len(x)):
-            node = np.uint64(roots[tree])
-            while links[node, 0] >= 0:
+            nodes[row], walking[row] = root, row
+        count = len(x) if links[root, 0] >= 0 else 0
+        while count:  # All rows go down a level together, so none waits for its own last step.
+            still = np.uint64(0)
+            for place in range(count):
+                row = walking[place]
+                node = nodes[row]
                 value = x[row, np.uint32(links[node, 0])]
                 goes_left = (value <= thresholds[node]) | (np.isnan(value) & (links[node, 3] > 0))
-                node = np.uint64(roots[tree] + links[node, 2 - goes_left])
-            for label in range(values.shape[1]):
-                sums[row, first + label] += values[node, label]
+                nodes[row], walking[still] = root + links[node, np.uint32(2 - goes_left)], row
+                still += np.uint64(links[nodes[row], 0] >= 0)
+            count = np.int64(still)
+        for label in range(values.shape[1]):
+            for row in range(len(x)):
+                sums[row, np.uint32(first + label)] += values[nodes[row], label]
     return sums

@@ -72,5 +72,5 @@ class Tent(AdaptiveBatchNorm):
 
 
 def _norms(grower: Grower) -> list[Any]:
-    layers = getattr(grower.model.wrapped, "modules", list)()
+    layers: Any = getattr(grower.model.wrapped, "modules", list)()
     return [each for each in layers if getattr(each, "running_mean", None) is not None]

@@ -241,5 +241,5 @@ def seed_model(*sets: xr.Dataset, experiment: AnyExperiment, network: int) -> xr
 
     assert isinstance(experiment, StreamExperiment)
     model = experiment._prepare(list(sets), network, weights=None).model
-    state = {} if experiment.trained_model else getattr(model, "state_dict", dict)()
+    state: Any = {} if experiment.trained_model else getattr(model, "state_dict", dict)()
     return to_dataset(state).expand_dims(network=[network])

@@ -15,11 +15,11 @@ def scores(history: xr.Dataset) -> np.ndarray:
     names = "correct", "label_probability", "rare_probability"
     columns = [label, *(history[name].values.astype(float) for name in names)]
     kept = (~np.isnan(label) & (stretch != left_out) for left_out in range(STRETCHES + 1))
-    return np.transpose([_scored(*(each[own] for each in columns), rare) for own in kept])
+    return np.transpose([_scored(rare, *(each[own] for each in columns)) for own in kept])
 
 
 def _scored(
-    label: np.ndarray, correct: np.ndarray, chance: np.ndarray, alarm: np.ndarray, rare: int
+    rare: int, label: np.ndarray, correct: np.ndarray, chance: np.ndarray, alarm: np.ndarray
 ) -> list[float]:
     from sklearn.metrics import average_precision_score
 
