@@ -6,6 +6,7 @@ results_dir: results
 figures_dir: # If empty: figures/, and only for settings that equal the record's.
 formats: [png] # Any of png, pdf and svg.
 watermark: # Printed on every picture and table.
+looks: {} # Names and colours in pictures: {mine: {label: My rule, colour: "#aa3377"}}
 cifar10: # The binary archive, or its unpacked folder. If empty, it is downloaded.
 device: cpu # Or cuda.
 seeded_networks: false # True takes the record's networks in place of seeding.

@@ -16,8 +16,8 @@ FILES = {
 # Each may import from those before it. The first that a module's name begins with is its own.
 ORDER = """core store data discovery.expressions discovery.tracing discovery.definitions
 discovery.programs discovery.methods discovery.tasks discovery.learner discovery.lanes discovery
-torch feedback.columns feedback.models feedback figures studies reproductions.logic reproductions.thesis
-reproductions.paper reproductions.ledger reproductions workflow""".split()  # noqa: SIM905
+torch feedback.columns feedback.models feedback figures studies reproductions.logic
+reproductions.thesis reproductions.paper reproductions.ledger reproductions workflow""".split()  # noqa: SIM905
 APART = {  # Though it comes later, it knows nothing of these.
     "discovery.tasks": ("discovery.definitions", "discovery.methods", "discovery.programs"),
     "feedback": ("discovery",),

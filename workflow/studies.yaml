@@ -105,3 +105,79 @@ studies:
       - { name: Replay, pace: 5e-4 }
       - { name: Replay, pace: 5e-3 }
     delays: 100
+
+  # Other readings of the two works. The ledger takes them from the record: see docs/claims.md.
+  - name: reading_half_loss
+    task: Linear
+    nets:
+      - { activation: identity, features: 1, similarity: 0 }
+      - { activation: identity, features: [2, 5, 10], similarity: [0, 0.25, 0.5, 0.75, 1] }
+    methods:
+      - name: halved # Halving the loss is halving both of the published steps.
+        pinned:
+          identity-1-0: { scaled_output_step: 0.08, feature_step: 0.000625 }
+          identity-2-0: { scaled_output_step: 0.005, feature_step: 0.02 }
+          identity-2-0.25: { scaled_output_step: 0.0025, feature_step: 0.02 }
+          identity-2-0.5: { scaled_output_step: 0.0025, feature_step: 0.02 }
+          identity-2-0.75: { scaled_output_step: 0.08, feature_step: 0.00125 }
+          identity-2-1: { scaled_output_step: 0.005, feature_step: 0.01 }
+          identity-5-0: { scaled_output_step: 0.005, feature_step: 0.32 }
+          identity-5-0.25: { scaled_output_step: 0.0025, feature_step: 0.16 }
+          identity-5-0.5: { scaled_output_step: 0.0025, feature_step: 0.08 }
+          identity-5-0.75: { scaled_output_step: 0.0025, feature_step: 0.08 }
+          identity-5-1: { scaled_output_step: 0.04, feature_step: 0.005 }
+          identity-10-0: { scaled_output_step: 0.005, feature_step: 0.64 }
+          identity-10-0.25: { scaled_output_step: 0.01, feature_step: 0.16 }
+          identity-10-0.5: { scaled_output_step: 0.04, feature_step: 0.02 }
+          identity-10-0.75: { scaled_output_step: 0.005, feature_step: 0.08 }
+          identity-10-1: { scaled_output_step: 0.005, feature_step: 0.08 }
+    tuning: { subtasks: 1 }
+    runs: 100
+
+  - name: reading_hidden_bias
+    task: GCFD
+    nets: { activation: [logistic, tanh, relu, softsign], features: [15, 40], hidden_bias: true }
+    grid:
+      feature_step: [0, 0.0015625, 0.003125, 0.00625, 0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2]
+      scaled_output_step: &output_steps [0.00625, 0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2]
+    methods:
+      - { name: bp }
+      - { name: bp+rgt, steps_from: bp, method: RGT }
+      - { name: bp+prr, steps_from: bp, method: PRR }
+      - { name: fixed, steps_from: bp, feature_step: 0 }
+    tuning: { runs: 16 }
+    runs: 16
+    curves: [1, 30, 1000, 4000]
+    curve_bin: 500
+
+  - name: reading_fixed_tuned
+    task: GCFD
+    nets: { activation: [logistic, tanh, relu, softsign], features: [15, 40] }
+    methods:
+      - { name: fixed, feature_step: 0, scaled_output_step: *output_steps }
+    tuning: { runs: 16 }
+    runs: 16
+    curves: [4000]
+    curve_bin: 500
+
+  # The queue sizes at which the paper's own part does not run these two.
+  - name: reading_thresholds
+    data: paper
+    strategies:
+      - { name: PaperRule, thresholds: probability, queue_size: 100 }
+      - { name: PaperRule, thresholds: probability, queue_size: 500 }
+      - { name: PaperRule, thresholds: probability, queue_size: 1000 }
+      - { name: PaperRule, thresholds: mixed, queue_size: 100 }
+      - { name: PaperRule, thresholds: mixed, queue_size: 500 }
+      - { name: PaperRule, thresholds: mixed, queue_size: 1000 }
+    delays: 100
+
+  - name: reading_swapped
+    data: paper_swapped
+    seeding: { epochs: 12, step: 0.01 }
+    repeats: 5
+    strategies:
+      - { name: PaperRule, queue_size: 5000 }
+      - { name: PaperRule, thresholds: probability, queue_size: 5000 }
+      - { name: PaperRule, thresholds: mixed, queue_size: 5000 }
+    delays: 100

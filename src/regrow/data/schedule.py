@@ -69,7 +69,7 @@ def _parsed(given: Any, count: int, name: str) -> pd.Series:
 
 
 def _are_times(given: pd.Series, made: pd.Series) -> bool:
-    """Such as seconds since 1970. As waits, they would outlast all the time before their samples."""
+    """Such as seconds since 1970. As waits, they would outlast all the time before them."""
     is_known = np.isfinite(given)
     return (
         made.min() >= 0 and given[is_known].nunique() > 1 and (given >= made)[is_known].mean() > 0.9

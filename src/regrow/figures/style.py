@@ -1,6 +1,5 @@
 """One look for every picture, and files whose bytes depend on nothing but their content."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import matplotlib as mpl
@@ -13,7 +12,7 @@ from matplotlib.figure import Figure
 COLOURS = sns.color_palette("colorblind")
 BLUE, ORANGE, GREEN, RED, PURPLE, _, _, GREY, YELLOW, _ = COLOURS
 INK = "0.15"
-PANEL = 3.3, 2.2  # Inches.
+PANEL, PAGE = (3.2, 2), (7, 9.2)  # Inches. No picture is larger than a page's text.
 ACTIVATION_NAMES = {"Logistic": "logistic", "Tanh": "tanh", "Identity": "identity"}
 NO_DATES: dict[str, Any] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
@@ -28,9 +27,12 @@ def theme() -> Any:
         "axes.grid": True,
         "grid.color": "0.93",
         "font.family": "DejaVu Sans",  # It comes with matplotlib, so every machine has it.
+        **dict.fromkeys(["axes.titlesize", "axes.labelsize", "legend.title_fontsize"], 8.5),
+        **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 7.5),
         "legend.frameon": False,
         "lines.linewidth": 1.1,
-        "savefig.dpi": 150,
+        "savefig.dpi": 200,
+        "savefig.pad_inches": 0.02,
         "svg.hashsalt": "regrow",
         "pdf.fonttype": 42,
     }
@@ -47,7 +49,10 @@ def panels(
     sharey: Any = False,
 ) -> tuple[Figure, np.ndarray]:
     width, height = max(5.5, size[0] * columns + 0.5), size[1] * rows + 0.7
-    figure = Figure((width, height), layout="constrained")
+    fits = rows <= 8  # More rows than that need more than a page.
+    figure = Figure(
+        (min(width, PAGE[0]), min(height, PAGE[1]) if fits else height), layout="constrained"
+    )
     axes = figure.subplots(rows, columns, squeeze=False, sharex=sharex, sharey=sharey)
     for bottom in axes[-1]:
         bottom.set_xlabel(x)
@@ -110,13 +115,9 @@ def legend(figure: Figure, title: str | None = None, columns: int = 6) -> Figure
     return figure
 
 
-def colours_for(names: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """Past the palette's ten colours, lines are dashed."""
-    styles = ["-", "--", ":", "-."]
-    return {
-        name: {"colour": COLOURS[index % 10], "linestyle": styles[index // 10 % 4]}
-        for index, name in enumerate(names)
-    }
+def shades(count: int) -> list[Any]:
+    """For what has an order. They are no method's colours."""
+    return list(mpl.colormaps["viridis"](np.linspace(0.8, 0, count))[:, :3])
 
 
 def net_title(activation: str, features: int) -> str:

@@ -15,6 +15,12 @@ table { border-collapse: collapse; }
 th, td { padding: 0.3em 0.7em; border-bottom: 1px solid #ddd; text-align: left; }
 </style>
 """
+LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"}
+LATEX |= {
+    letter: f"{{{letter}}}" for letter in "[]*"
+}  # Or a row's end would take it for an option.
+LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+LATEX |= {"±": r"$\pm$", "×": r"$\times$", "−": "$-$", "<": "$<$", ">": "$>$", "|": "$|$"}
 
 
 def as_text(table: pd.DataFrame, suffix: str, caption: str, watermark: str | None) -> str:
@@ -28,12 +34,41 @@ def as_text(table: pd.DataFrame, suffix: str, caption: str, watermark: str | Non
         above, *below = (f"<p>{html.escape(text)}</p>\n" for text in [caption, *notes])
         return f"{PAGE}{above}{shown.to_html(index=False, border=0)}\n{''.join(below)}"
     if suffix == "tex":
-        escaped = shown.style.format(escape="latex").format_index(escape="latex", axis=1)
-        body = escaped.hide().to_latex(hrules=True).replace("±", r"$\pm$")
-        return f"% {' '.join(' '.join([caption, *notes]).split())}\n{body}"
+        return f"% {' '.join(' '.join([caption, *notes]).split())}\n{_as_latex(table, shown)}"
     body = shown.map(markdown_text).to_markdown(index=False, disable_numparse=True)
     body = re.sub(" +", " ", re.sub("---+", "---", body))
     return "\n\n".join([markdown_text(caption), body, *map(markdown_text, notes)]) + "\n"
+
+
+def _as_latex(table: pd.DataFrame, shown: pd.DataFrame) -> str:
+    """It needs only booktabs. The attribute `best` says which cells are bold."""
+    cells = shown.map(_latex_text)
+    for name, is_best in table.attrs.get("best", {}).items():
+        column = name.replace("_", " ")
+        cells[column] = cells[column].mask(pd.Series(is_best), r"\textbf{" + cells[column] + "}")
+    is_long = shown.map(len).max() > 45
+    is_number = [pd.api.types.is_numeric_dtype(table.get(n.replace(" ", "_"))) for n in shown]
+    columns = np.where(is_long, "p{4cm}", np.where(is_number, "r", "l"))
+    rows = [list(map(_latex_text, shown)), *cells.to_numpy().tolist()]
+    head, *body = (" & ".join(row) + r" \\" for row in rows)
+    lines = [rf"\begin{{tabular}}{{{''.join(columns)}}}", r"\toprule", head, r"\midrule", *body]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _latex_text(text: str) -> str:
+    text = re.sub(r"(?<![\w.-])-(?=\d)", "−", " ".join(text.split()))
+    return "".join(LATEX.get(letter, letter) for letter in text)
+
+
+def mark_best(table: pd.DataFrame, within: str | None, **ways: str) -> pd.DataFrame:
+    """Each way is "min" or "max". With `within`, there is a best for each value of that column."""
+    groups = table.groupby(table[within].to_numpy() if within else np.zeros(len(table)))
+    table.attrs["best"] = {
+        name: ((table[name] == groups[name].transform(way)) & np.isfinite(table[name])).tolist()
+        for name, way in ways.items()
+        if name in table
+    }
+    return table
 
 
 def markdown_text(text: str) -> str:

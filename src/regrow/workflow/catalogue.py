@@ -43,7 +43,8 @@ THESIS = [
         "thesis",
         "Thesis, chapter 3",
         figure_3_1="Learning a linear target from features of each initial similarity, at the "
-        f"published steps and at those of our two sweeps. {_BARS}",
+        f"published steps and at those of our two sweeps. "
+        f"Errors under 0.0001 are off the scale. {_BARS}",
         table_3_1="Steps, and the error that they give at the last sample. The last columns tune "
         "for the mean error over all samples. A scaled step is times the features.",
     ),
@@ -57,7 +58,7 @@ THESIS = [
         figure_5_1=f"Backpropagation within chosen subtasks, for the smaller nets. {_BARS}",
         figure_5_2=f"Backpropagation within chosen subtasks, for the larger nets. {_BARS}",
         figure_5_3=f"Final error of backpropagation, against fixed features. {_BARS}",
-        figure_5_4=f"The activation's mean derivative as each subtask begins. {_BARS}",
+        figure_5_4=f"The mean derivative as each subtask begins, on log scales. {_BARS}",
         figure_5_5=f"The same derivative times the feature step. {_BARS}",
         figure_5_6="The share of calcified features, as the thesis defines it and without the "
         f"all-zero input. {_BARS}",
@@ -107,12 +108,20 @@ STUDY = _of_a_study(
     "Methods ranked by late error on each net, with 95% intervals.",
     ranking=("ranking", "Late error of each method, with 95% intervals."),
     curves=("curves", f"Learning curves. {_BARS}"),
-    sensitivity=("sensitivity", "The best tuning score found at each value of each setting."),
+    sensitivity=(
+        "sensitivity",
+        "The best tuning score found at each value of each setting, over the method's best: the "
+        "median over nets. If nothing was tuned, late error against the step.",
+    ),
 )
 STREAMS = _of_a_study(
     "Accuracy on arrival, and the gain in points over each control.",
     stream=("along the stream", "Accuracy along each stream. Bands are one standard error."),
-    delay=("against delay", "Gain against the delay of the labels. Bars are one standard error."),
+    delay=(
+        "against delay",
+        "Gain against the delay of the labels, or with one delay on each stream. Bars are one "
+        "standard error.",
+    ),
 )
 STREAMS.append(
     Item("studies/{study}_data", "Studies", "{study}: data", "What the study read.", ("md", "html"))

@@ -18,6 +18,7 @@ from pydantic import (
 
 from regrow.core.settings import Settings, Several, distinct
 from regrow.feedback.models.recipe import Device
+from regrow.figures.looks import Wish
 from regrow.reproductions.paper.settings import Paper
 from regrow.reproductions.thesis.settings import Thesis
 from regrow.studies.cell import Cell
@@ -57,6 +58,7 @@ class Config(Settings):
     figures_dir: Annotated[Path | None, BeforeValidator(_path)] = None
     formats: Several[Literal["png", "pdf", "svg"]] = ["png"]
     watermark: str | None = None
+    looks: dict[str, Wish] = {}  # By the name of a method or strategy.
     cifar10: Annotated[Path | None, BeforeValidator(_path)] = None
     device: Device = "cpu"
     seeded_networks: bool = False

@@ -12,10 +12,8 @@ from regrow.workflow.catalogue import DRAWN
 from regrow.workflow.record import Part, Record, replacing
 
 
-def draw(
-    *, inputs: list[Path], part: Part, formats: list[str], watermark: str | None, folder: Path
-) -> None:
-    _deliver(folder, part.name, _drawn(inputs, part, formats, watermark))
+def draw(*, inputs: list[Path], part: Part, folder: Path, **style: Any) -> None:
+    _deliver(folder, part.name, _drawn(inputs, part, **style))
 
 
 def export(
@@ -24,14 +22,14 @@ def export(
     _deliver(folder, part, {name: (source / name).read_bytes() for name in names}, is_recorded)
 
 
-def redraw(*, record: list[Path], figures: Path, formats: list[str], watermark: str | None) -> None:
+def redraw(*, record: list[Path], figures: Path, **style: Any) -> None:
     if not (recorded := Record(*record)).parts:
         raise ValueError(f"there is no record in {record[0]}: run the target publish first")
     for part, inputs in _drawable(recorded, set(recorded.parts)):
-        _deliver(figures, part.name, _drawn(inputs, part, formats, watermark), is_recorded=True)
+        _deliver(figures, part.name, _drawn(inputs, part, **style), is_recorded=True)
 
 
-def publish(*, inputs: list[Path], parts: list[Part], record: list[Path], **looks: Any) -> None:
+def publish(*, inputs: list[Path], parts: list[Part], record: list[Path], **style: Any) -> None:
     """The first folder of the record changes in one step, once all is copied and drawn."""
     names = [part.name for part in parts]
     with replacing(record[0]) as new:
@@ -39,20 +37,17 @@ def publish(*, inputs: list[Path], parts: list[Part], record: list[Path], **look
             outdated.unlink(missing_ok=True)
         for path in inputs:
             files.write(new / path.parent.name / path.name, path.read_bytes())
-        if "runner_up" in names:  # Says which results of the thesis it is to be set against.
-            path, thesis = new / "runner_up/runs.nc", store.load(new / "thesis/runs.nc")
-            store.save(store.load(path).assign_attrs(thesis_digest=thesis.digest), path)
         for part in parts:
             files.write(new / f"{part.name}.json", part.model_dump_json(indent=1) + "\n")
         drawable = _drawable(Record(new, *record[1:]), set(names))
-        drawn = {part.name: _drawn(paths, part, **looks) for part, paths in drawable}
+        drawn = {part.name: _drawn(paths, part, **style) for part, paths in drawable}
     for name, contents in drawn.items():
         _deliver(record[0].parent, name, contents)
 
 
 def _drawable(record: Record, names: set[str]) -> list[tuple[Part, list[Path]]]:
     parts = [(record.parts[name], record.summaries(name)) for name in sorted(names - {"runner_up"})]
-    judged = "thesis", "paper", "runner_up"
+    judged = "thesis", "paper", *record.readings
     if {"thesis", "paper"} <= record.parts.keys() and names.intersection(judged):
         config = record.parts["thesis"].config | record.parts["paper"].config
         parts.append((Part(name="claims", kind="claims", config=config), record.summaries(*judged)))
@@ -60,12 +55,12 @@ def _drawable(record: Record, names: set[str]) -> list[tuple[Part, list[Path]]]:
 
 
 def _drawn(
-    inputs: list[Path], part: Part, formats: list[str], watermark: str | None
+    inputs: list[Path], part: Part, formats: list[str], watermark: str | None, looks: Any
 ) -> dict[str, bytes]:
     from regrow.figures.render import render  # Late: exporting needs no plotter.
 
     data = {f"{path.parent.name}/{path.stem}": store.load(path) for path in inputs}
-    makers = resolve(f"{DRAWN[part.kind][0]}:makers")(data, part.config)
+    makers = resolve(f"{DRAWN[part.kind][0]}:makers")(data, part.config | {"looks": looks})
     if part.kind == "paper" and not part.needs_cifar10:
         watermark = "; ".join(filter(None, [watermark, "on scikit-learn's digits, not CIFAR-10"]))
     return {

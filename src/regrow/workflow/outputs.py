@@ -32,7 +32,7 @@ class Outputs:
         self.config = config = read_config(given, self.record)
         self.plan, self.parts = Jobs(config, self.record).plan, parts_of(config)
         self.is_recorded = cache(lambda name: is_recorded(self.parts[name], config, self.record))
-        self.looks = config.model_dump(include={"formats", "watermark"})
+        self.looks = config.model_dump(include={"formats", "watermark", "looks"})
         self.drawn_parts = [part for part in self.parts.values() if part.files(config.formats)]
         for part in self.drawn_parts:
             self._add_drawing(part)
@@ -41,8 +41,9 @@ class Outputs:
         name, files = part.name, list(part.files(self.config.formats))
         job = self.looks | {"inputs": self.summaries(name), "part": part}
         if part.kind == "claims":
-            runner_up = (self if self.config.runner_up else self.record).summaries("runner_up")
-            sources = self.summaries("thesis", "paper") + runner_up
+            fresh = ["thesis", "paper"] + ["runner_up"] * self.config.runner_up
+            recorded = [name for name in self.record.readings if name not in fresh]
+            sources = self.summaries(*fresh) + self.record.summaries(*recorded)
             job["inputs"] = [path for path in sources if "networks" not in path.name]
         job |= {"also_runs": [f"{DRAWN[part.kind][0]}:makers"], "paths": {"folder": self.twin}}
         job["products"] = [self.twin / file for file in files]

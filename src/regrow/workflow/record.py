@@ -10,6 +10,8 @@ from typing import Any, Literal
 from regrow.core.settings import Settings
 from regrow.workflow.catalogue import DRAWN, Item
 
+READING = "reading_"  # Begins the name of a study that the ledger weighs.
+
 
 class Part(Settings):
     """What is drawn, exported and published as one: the thesis, the paper, or a study."""
@@ -43,6 +45,7 @@ class Part(Settings):
             f"{item.path.format(study=self.name)}.{suffix}": item
             for item in DRAWN[self.kind][1]
             for suffix in item.suffixes or formats
+            if item.suffixes or not self.name.startswith(READING)  # The ledger is their picture.
         }
 
     @property
@@ -63,6 +66,11 @@ class Record:
                 part = Part.model_validate_json(path.read_bytes())
                 self.parts.setdefault(part.name, part)
                 self.folders.setdefault(part.name, folder)
+
+    @property
+    def readings(self) -> list[str]:
+        """The parts that stand for other readings of the two works, which the ledger weighs."""
+        return [name for name in self.parts if name == "runner_up" or name.startswith(READING)]
 
     def summaries(self, *names: str) -> list[Path]:
         parts = [self.parts[name] for name in names if name in self.parts]

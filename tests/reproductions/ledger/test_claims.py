@@ -1,7 +1,8 @@
-"""Made-up results on both sides of a claim change its verdict."""
+"""How comparisons, and then readings, come to a verdict."""
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,12 @@ import pytest
 
 from regrow import store
 from regrow.reproductions import logic
-from regrow.reproductions.ledger.verdicts import ledger
+from regrow.reproductions.ledger.readings import OURS, RUNNER_UP, Reading, groups
+from regrow.reproductions.ledger.verdicts import judge, ledger
 from regrow.reproductions.logic import Verdict
 
 FIGURES = Path(__file__).parents[3] / "figures"
-NOISE = np.tile([-1.0, 1.0], 50) * 99**0.5  # Its mean is 0, and its standard error is 1.
+NOISE = logic.named(np.tile([-1.0, 1.0], 50) * 99**0.5, "x")  # Mean 0, and standard error 1.
 YES, OPEN, NO = Verdict.REPRODUCED, Verdict.INCONCLUSIVE, Verdict.CONTRADICTED
 
 
@@ -21,7 +23,7 @@ YES, OPEN, NO = Verdict.REPRODUCED, Verdict.INCONCLUSIVE, Verdict.CONTRADICTED
     ("gap", "verdict"), [(2.01, YES), (1.99, OPEN), (-1.99, OPEN), (-2.01, NO)]
 )
 def test_the_interval_is_two_paired_standard_errors(gap, verdict):
-    shared = np.arange(100.0) * 1000
+    shared = logic.named(np.arange(100.0) * 1000, "x")
     assert logic.below(shared, shared + gap + NOISE).verdict == verdict
 
 
@@ -29,11 +31,11 @@ def test_the_interval_is_two_paired_standard_errors(gap, verdict):
     ("other", "verdict"), [(83, YES), (81, OPEN), (77, NO), (122, YES), (128, NO)]
 )
 def test_similar_is_within_a_fifth_of_the_larger(other, verdict):
-    assert logic.similar(100 + NOISE, np.full(100, other)).verdict == verdict
+    assert logic.similar(100 + NOISE, other).verdict == verdict
 
 
 def test_ties_and_divergence():
-    zeros, diverged = np.zeros(5), np.array([0, 0, 0, 0, np.inf])
+    zeros, diverged = (logic.named([0, 0, 0, 0, last], "x") for last in (0, np.inf))
     assert (logic.below(zeros, zeros).verdict, logic.at_most(zeros, zeros).verdict) == (NO, YES)
     assert logic.below(diverged, zeros + 1).verdict == logic.similar(diverged, zeros).verdict == NO
 
@@ -63,54 +65,75 @@ def record():
     return data, parts[0]["config"] | parts[1]["config"]
 
 
-CASES = [  # A claim, a dataset, a variable, its value elsewhere, a place, a true and a false value.
-    ("T6-4", "thesis/runs", "final_error", 0.2, {"algorithm": "bp+rgt"}, 0.1, 0.3),
-    ("T5-10", "thesis/runs", "final_error", 0.35, {"net": "relu-40", "block": 2000}, 0.39, 0.41),
-    (
-        "T5-28",
-        "thesis/runs",
-        "calcified",
-        0,
-        {"net": "softsign-15", "run": 7, "block": 100},
-        0,
-        1e-4,
-    ),
-    (
-        "T3-1",
-        "diversity/runs",
-        "late_final_error",
-        0,
-        {"net": [f"identity-{m}-1" for m in (2, 5, 10)]},
-        0.1,
-        0.005,
-    ),
-    ("D-3", "paper/growing_train", "accuracy", 63, {"arm": "basic"}, 65, 61),
-    ("D-12", "paper/growing_train", "updates", 1000, {"arm": "colour"}, 3000, 1500),
-    ("D-21", "paper/trees", "growing", 0, {"seeding_share": slice(0.5, 1)}, 100, 0),
-]
+def judged(*gaps, words="", senses=None):
+    """A claim that something is at most 0, give or take 4, under a reading for each gap."""
+
+    def test(results):
+        logic.require(results.gap is not None, "nothing moves")
+        return logic.at_most(results.gap + NOISE, logic.ours(4) if words else 0)
+
+    readings = [
+        Reading(name, SimpleNamespace(gap=gap, touched=set()))
+        for name, gap in zip([OURS, RUNNER_UP, "a third"], gaps, strict=False)
+    ]
+    return judge(logic.Claim("X-1", "", "", test, words, senses or {}), readings)
 
 
-@pytest.mark.parametrize(("claim", "name", "variable", "base", "place", "true", "false"), CASES)
-def test_a_verdict_follows_the_results(record, claim, name, variable, base, place, true, false):
-    data, config = record
-    data[name][variable][:] = base
-    for value, verdict in [(true, "reproduced"), (false, "contradicted")]:
-        data[name][variable].loc[place] = value
-        assert ledger(data, config).set_index("id").verdict[claim] == verdict
+@pytest.mark.parametrize(
+    ("gaps", "verdict"),
+    [
+        ((5, 5, 5), "contradicted"),
+        ((5, 5, -5), "depends on the reading"),
+        ((5, 0), "depends on the reading"),
+        ((-5, 5), "depends on the reading"),
+        ((-5, 0), "reproduced"),
+        ((0, -5), "inconclusive"),
+        ((None, None), "not tested"),
+        ((None, -5), "reproduced"),
+    ],
+)
+def test_readings_combine(gaps, verdict):
+    assert judged(*gaps)["verdict"] == verdict
 
 
-def test_failing_nets_and_flips_are_marked(record):
+def test_readings_are_named_for_and_against():
+    row = judged(5, -5, 5, senses={"loosely": lambda _: logic.fact(True, "")})
+    assert row["holds_under"] == "the runner-up steps; loosely"
+    assert row["fails_under"] == "our reading; a third"
+    assert row["at_runner_up_steps"] == "flips from contradicted to reproduced"
+    assert row["deciding"] == "x: 5, against 0"
+
+
+@pytest.mark.parametrize(
+    ("gap", "verdict", "is_ours"),
+    [
+        (-1, "reproduced", False),
+        (1, "reproduced", True),
+        (7, "depends on the reading", True),
+        (11, "contradicted", False),
+    ],
+)
+def test_it_says_when_our_tolerance_decides(gap, verdict, is_ours):
+    row = judged(gap, words="about nil")
+    assert (row["verdict"], "the source says “about nil”" in row["remark"]) == (verdict, is_ours)
+
+
+def test_a_reading_is_tried_only_on_what_it_changes(record):
     data, config = record
     runs = data["thesis/runs"]
-    runs.final_error[:] = 0.2
-    runs.final_error.loc[{"algorithm": "bp+rgt"}] = 0.1
-    runner_up = runs.copy(deep=True)
-    runs.final_error.loc[{"algorithm": "bp+rgt", "net": "tanh-40"}] = 0.3
-    row = ledger(data, config, runner_up).set_index("id").loc["T6-4"]
-    assert (row.failing, row.at_runner_up_steps) == (
-        "tanh-40",
-        "flips from contradicted to reproduced",
-    )
+    runs.calcified_nonzero[:] = runs.calcified[:] = 0
+    runs.final_error.loc[{"algorithm": "bp+rgt", "net": "tanh-40"}] = 0.9
+    table = ledger(data, config).set_index("id")
+    assert table.loc["T6-4", ["fails_under", "failing"]].tolist() == ["our reading", "tanh-40"]
+    assert table.fails_under["T5-31"] == "our reading; no all-zero input"
+    assert table.verdict["T6-27"] == "not tested"
+
+
+def test_the_halved_steps_are_half_the_published():
+    runs = store.load(FIGURES / "data/reading_half_loss/runs.nc").sel(algorithm="halved")
+    published = store.load(FIGURES / "data/diversity/runs.nc").sel(algorithm="published")
+    for name in ("feature_step", "output_step"):
+        np.testing.assert_allclose(2 * runs[name], published[name])
 
 
 def test_other_settings_are_not_tested(record):
@@ -122,7 +145,13 @@ def test_other_settings_are_not_tested(record):
     assert "not tested" not in set(verdicts[["D-21", "T5-16", "T3-1"]])
 
 
-def test_the_tracked_ledger_tests_every_claim():
+def test_the_tracked_ledger_tests_every_claim(record):
     table = pd.read_csv(FIGURES / "claims.csv")
-    assert table.id.is_unique
-    assert set(table.verdict) <= {"reproduced", "contradicted", "inconclusive"}
+    assert sorted(table.id) == sorted(c.id for claims, *_ in groups(*record) for c in claims)
+    assert not table.measured.str.contains(" vs |None|nan", na=False).any()
+    assert set(table.verdict) <= {
+        "reproduced",
+        "contradicted",
+        "inconclusive",
+        "depends on the reading",
+    }

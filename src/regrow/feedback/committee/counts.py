@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from regrow.feedback.models.compiling import kernel
 from regrow.feedback.state import Notes
 
 HORIZON = 30  # Of the labels that followed each answer.
@@ -14,7 +14,7 @@ def blank(classes: int) -> Notes:
     return {"last": np.array([-1]), "meanings": np.eye(classes, dtype=np.float32)}
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def run(state: Any, frozen: Any, labels: Any, answers: Any) -> None:
     last, meanings = state
     for event, truth in enumerate(labels):

@@ -6,8 +6,8 @@ After *Extremely Randomized Trees* (Geurts, Ernst and Wehenkel, 2006).
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from regrow.feedback.models.compiling import kernel
 from regrow.feedback.state import Notes
 
 NODES = 1024  # In a tree, at most.
@@ -16,7 +16,7 @@ KEPT = 16  # and a leaf answers with so many of its latest labels.
 JUDGES = 96  # Of a node's samples, at most so many choose its split.
 FADING = 0.95  # Of the columns' importance, with each new tree.
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
+compiled = kernel()
 
 
 def blank(forests: int, trees: int, columns: int, random: np.random.Generator) -> Notes:

@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
+
+from regrow.feedback.models.compiling import kernel
 
 NEAREST = 10
 GLANCE = 32  # So many distances are checked at once; mostly none of them is near.
 
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+compiled = kernel("contract")
 
 
 @compiled

@@ -4,15 +4,15 @@ output directly, so one with no hidden features is a softmax regression."""
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from regrow.feedback.models.compiling import kernel
 from regrow.feedback.state import Notes
 
 GOLDEN = (5**0.5 - 1) / 2  # Its multiples spread the replays evenly over a window.
 DECAY, DECAY_EVERY = 3e-5, 16  # For each label; it keeps a long-lived network plastic.
 NEGLIGIBLE = 0.003  # An error so small is not worth an update.
 
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+compiled = kernel("contract", "reassoc")
 
 
 def blank(hidden: int, columns: int, classes: int, random: np.random.Generator) -> Notes:

@@ -8,8 +8,8 @@ sample came. So answers are kept until their labels come, and the last word rest
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from regrow.feedback.models.compiling import kernel
 from regrow.feedback.state import Notes
 
 # Each pool's horizon, in labels. The first two judge the members' answers on arrival; the others
@@ -23,7 +23,7 @@ LOOK_BACK, RUN_HORIZON = 256, 1000  # In labels, to tell how much they come in r
 INDEPENDENT = 1.5  # Where runs are longer, present answers count for nothing.
 UNFOUND = 20  # After so many labels in a row with no kept answer, present answers stand in.
 
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+compiled = kernel("contract", "reassoc")
 
 
 def blank(members: int, classes: int) -> Notes:

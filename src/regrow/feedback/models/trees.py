@@ -7,9 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy.special import softmax
 from sklearn import ensemble
+
+from regrow.feedback.models.compiling import kernel
 
 
 def as_function(model: Any) -> Callable[[np.ndarray], np.ndarray] | None:
@@ -50,7 +51,7 @@ def _table(forks: list[Any], values: list[np.ndarray], classes: Any) -> tuple[np
     return thresholds, table, np.concatenate(values), roots, np.array(classes, int)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _sums(table: Any, start: Any, x: Any) -> Any:
     """A node's links are its column (negative in a leaf), its children, and if gaps go left."""
     thresholds, links, values, roots, classes = table
@@ -70,7 +71,7 @@ def _sums(table: Any, start: Any, x: Any) -> Any:
                 goes_left = (value <= thresholds[node]) | (np.isnan(value) & (links[node, 3] > 0))
                 nodes[row], walking[still] = root + links[node, np.uint32(2 - goes_left)], row
                 still += np.uint64(links[nodes[row], 0] >= 0)
-            count = np.int64(still)
+            count = int(np.int64(still))
         for label in range(values.shape[1]):
             for row in range(len(x)):
                 sums[row, np.uint32(first + label)] += values[nodes[row], label]

@@ -1,104 +1,117 @@
-"""Every claim with its verdict, headline claims first."""
+"""Judges each claim under every reading that bears on it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from regrow.reproductions.logic import Claim
-from regrow.reproductions.paper import claims as delayed_feedback
-from regrow.reproductions.paper.settings import Paper
-from regrow.reproductions.thesis.claims import backpropagation, diversity, replacement
-from regrow.reproductions.thesis.claims.chapters import Chapters
-from regrow.reproductions.thesis.settings import Thesis
+from regrow.reproductions.ledger.findings import FINDINGS
+from regrow.reproductions.ledger.readings import RUNNER_UP, Reading, groups
+from regrow.reproductions.logic import LEEWAY, Claim, Finding, SaysNothing, Test, Verdict
 
-HEADLINES = ["T6-4", "T5-7", "T6-5", "T5-9", "T5-27", "T3-1", "D-3", "D-2", "D-8", "D-9", "D-21"]
-NOT_TESTED = "not tested"
-FEWEST_RUNS, FEWEST_NETWORKS = 10, 5
+HOLDS, FAILS, OPEN = "reproduced", "contradicted", "inconclusive"
+DEPENDS, NOT_TESTED = "depends on the reading", "not tested"
+DOUBLED = "twice our tolerance"
+COLUMNS = """id source claim verdict at_runner_up_steps failing measured headline finding
+holds_under fails_under open_under deciding remark""".split()  # noqa: SIM905
 
 
-def ledger(
-    data: dict[str, xr.Dataset], config: dict[str, Any], runner_up: xr.Dataset | None = None
-) -> pd.DataFrame:
+class Trial(NamedTuple):
+    test: Test
+    results: Any
+
+    def run(self, leeway: float = 1) -> Finding:
+        token = LEEWAY.set(leeway)
+        try:
+            with np.errstate(all="ignore"):
+                return self.test(self.results)
+        finally:
+            LEEWAY.reset(token)
+
+
+def ledger(data: dict[str, xr.Dataset], config: dict[str, Any]) -> pd.DataFrame:
     """`data` holds summaries by name, such as "thesis/runs"; `config` is what made them."""
-    thesis, paper = Thesis.model_validate(config["thesis"]), Paper.model_validate(config["paper"])
-    chapters = Chapters(data["thesis/runs"], data["thesis/sweep"])
-    growing = delayed_feedback.Growing(data["paper/growing_train"], data["paper/growing_test"])
-    later_chapters = backpropagation.CLAIMS + replacement.CLAIMS
-    chapters_differ = _differences(thesis, "task grid tuning steps replacement", runs=FEWEST_RUNS)
-    groups: list[tuple[list[Claim], Any, str]] = [
-        (
-            diversity.CLAIMS,
-            diversity.Diversity(data["diversity/runs"]),
-            _differences(thesis.diversity, "task grid", runs=FEWEST_RUNS),
-        ),
-        (
-            later_chapters,
-            chapters,
-            chapters_differ or ("curve_bin does not divide 500" if 500 % thesis.curve_bin else ""),
-        ),
-        (
-            delayed_feedback.CLAIMS,
-            growing,
-            _differences(paper, "dataset seeding rule", networks=FEWEST_NETWORKS),
-        ),
-        (
-            delayed_feedback.TREE_CLAIMS,
-            data["paper/trees"],
-            _differences(paper.trees, "seeding_shares floor ceiling", shuffles=FEWEST_NETWORKS),
-        ),
+    rows = {
+        claim.id: judge(claim, readings, obstacle)
+        for claims, readings, obstacle in groups(data, config)
+        for claim in claims
+    }
+    ordered = [
+        rows[each] | {"finding": title, "headline": each == ids[0]}
+        for title, ids in FINDINGS.items()
+        for each in ids
     ]
-    rows = []
-    for claims, results, obstacle in groups:
-        for claim in claims:
-            row = judge(claim, results, obstacle)
-            if runner_up is not None and claims is later_chapters and claim.id != "T5-1":
-                row["at_runner_up_steps"] = _flip(claim, chapters, runner_up, obstacle)
-            rows.append(row)
-    table = pd.DataFrame(rows).reindex(columns=[*rows[0]]).fillna("")
-    places = table.id.map(lambda id_: HEADLINES.index(id_) if id_ in HEADLINES else len(HEADLINES))
-    return table.assign(headline=table.id.isin(HEADLINES)).iloc[places.argsort(kind="stable")]
+    return pd.DataFrame([dict.fromkeys(COLUMNS, "") | row for row in ordered])
 
 
-def judge(claim: Claim, results: Any, obstacle: str = "") -> dict[str, str]:
+def judge(claim: Claim, readings: list[Reading], obstacle: str = "") -> dict[str, str]:
+    """The first reading is ours."""
     row = {"id": claim.id, "source": claim.source, "claim": claim.text, "verdict": NOT_TESTED}
-    row |= {"at_runner_up_steps": "", "failing": "", "measured": obstacle}
     if obstacle:
-        return row
-    try:
-        with np.errstate(all="ignore"):
-            found = claim.test(results)
-    except KeyError:
-        return row | {"measured": "a net, subtask, queue size or depth that it needs was not run"}
-    verdict = found.verdict.name.lower()
+        return row | {"measured": obstacle, "deciding": obstacle}
+    main, touched = readings[0], readings[0].results.touched
+    touched.clear()
+    trials = {main.name: Trial(claim.test, main.results)}
+    found, silent = _tried(trials)
+    if not found and not silent:
+        missing = "a net, subtask, queue size or depth that it needs was not run"
+        return row | {"measured": missing, "deciding": missing}
+    trials |= {r.name: Trial(claim.test, r.results) for r in readings[1:] if r.bears_on(touched)}
+    for sense, test in claim.senses.items():  # Each gets the reading that is kindest to it.
+        under = {r.name: Trial(test, r.results) for r in readings if r.name in trials}
+        if found := _tried(under)[0]:
+            best = max(found, key=lambda name: found[name].verdict)
+            trials[sense + f", under {best}" * (best != main.name)] = under[best]
+    found, silent = _tried(trials)
+    remarks = [
+        f"It says nothing under {' or '.join(n for n in silent if silent[n] == why)}: {why}."
+        for why in dict.fromkeys(silent.values())
+    ]
+    if not found:
+        return row | {"remark": " ".join(remarks)}
+
+    verdicts = {name: each.verdict for name, each in found.items()}
+    first = next(iter(found))
+    if claim.words and Verdict.REPRODUCED not in verdicts.values():
+        verdicts[DOUBLED] = max(trials[name].run(2).verdict for name in found)
+    if claim.words and (
+        any(trials[first].run(leeway).verdict != verdicts[first] for leeway in (0.5, 2))
+        or verdicts.get(DOUBLED, verdicts[first]) != verdicts[first]
+    ):
+        remarks.insert(0, f"Our tolerance decides this; the source says “{claim.words}”.")
+    if {main.name, RUNNER_UP} <= found.keys():
+        usual, other = (verdicts[name].name.lower() for name in (main.name, RUNNER_UP))
+        row["at_runner_up_steps"] = "same" if usual == other else f"flips from {usual} to {other}"
+    for column, verdict in zip(("fails", "open", "holds"), Verdict, strict=True):
+        row[f"{column}_under"] = "; ".join(name for name in verdicts if verdicts[name] == verdict)
+    under = "" if first == main.name else f"Under {first}: "
     return row | {
-        "verdict": verdict,
-        "failing": ", ".join(found.failing),
-        "measured": found.measured,
+        "verdict": _together(list(verdicts.values())),
+        "failing": ", ".join(found[first].failing),
+        "measured": under + ". ".join(found[first].measured),
+        "deciding": under + found[first].measured[0],
+        "remark": " ".join(remarks),
     }
 
 
-def _flip(claim: Claim, best: Chapters, runner_up: xr.Dataset, obstacle: str) -> str:
-    """Judges both on the runner-up's runs, so that only the steps differ."""
-    first, second = (
-        judge(claim, Chapters(runs.sel(run=runner_up.run), best.sweep), obstacle)["verdict"]
-        for runs in (best.runs, runner_up)
-    )
-    return "same" if first == second else f"flips from {first} to {second}"
+def _tried(trials: dict[str, Trial]) -> tuple[dict[str, Finding], dict[str, str]]:
+    """What each found, and why others say nothing. One whose results were not run is in neither."""
+    found, silent = {}, {}
+    for name, trial in trials.items():
+        try:
+            found[name] = trial.run()
+        except SaysNothing as why:
+            silent[name] = str(why)
+        except KeyError:
+            continue
+    return found, silent
 
 
-def _differences(settings: Any, keys: str, **fewest: int) -> str:
-    """Why these settings cannot test a claim; empty if they can. The defaults are the published."""
-    published = type(settings)()
-    reasons = [
-        f"{key} is not as published"
-        for key in keys.split()
-        if getattr(settings, key) != getattr(published, key)
-    ]
-    reasons += [
-        f"fewer than {count} {key}"
-        for key, count in fewest.items()
-        if getattr(settings, key) < count
-    ]
-    return ", ".join(reasons)
+def _together(verdicts: list[Verdict]) -> str:
+    """A reading that is open spares a claim that ours rejects, and does not rescue one."""
+    if set(verdicts) == {Verdict.CONTRADICTED}:
+        return FAILS
+    if Verdict.CONTRADICTED in verdicts:
+        return DEPENDS
+    return HOLDS if verdicts[0] == Verdict.REPRODUCED else OPEN

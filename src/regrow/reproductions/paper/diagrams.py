@@ -31,7 +31,7 @@ def _arrow(axes: Axes, start: Any, end: Any, label: str = "") -> None:
 
 
 def late_label() -> Figure:
-    figure, axes = canvas(7, 2.3)
+    figure, axes = canvas(6.95, 2.3)
     body = np.transpose(
         [
             [-0.55, -0.55, -0.35, -0.2, 0.17, 0.33, 0.55, 0.55],
@@ -55,7 +55,7 @@ def late_label() -> Figure:
 
 
 def growing_phase() -> Figure:
-    figure, axes = canvas(7.6, 3.3)
+    figure, axes = canvas(7, 3.1)
     sample = _box(axes, (0.6, 2.6), "sample $X_i$")
     model = _box(axes, (2.4, 2.6), "model", BLUE)
     queue = _box(
@@ -83,8 +83,8 @@ def update_rule() -> Figure:
     floor = _box(axes, (1.7, 3.1), "is $c$ at least 0.5?", ORANGE)
     gate = _box(axes, (1.7, 2.2), "are its colours close to\nthe reference image's?", ORANGE)
     ceiling = _box(axes, (1.7, 1.25), "is $c$ above 0.8?", ORANGE)
-    slow = _box(axes, (1.7, 0.35), "learn slowly, at step $r' / s$", GREEN)
-    fast = _box(axes, (5.1, 1.25), "learn fast, at step $r' \\times s$", GREEN)
+    slow = _box(axes, (1.7, 0.35), "learn at a fifth of the step", GREEN)
+    fast = _box(axes, (5.1, 1.25), "learn at five times the step", GREEN)
     drop = _box(axes, (5.1, 2.65), "no update: drop\nthe oldest sample")
     _arrow(axes, start, floor)
     for question, yes, no in [(floor, gate, drop), (gate, ceiling, drop), (ceiling, slow, fast)]:

@@ -10,10 +10,12 @@ from matplotlib.figure import Figure
 from regrow.figures import style
 from regrow.figures.render import Makers
 from regrow.figures.style import BLUE, GREY, INK, ORANGE, PURPLE
+from regrow.figures.tables import mark_best
 from regrow.reproductions.paper import diagrams
 from regrow.reproductions.paper.published import FROZEN, published
 
 LEAVERS = "basic, without the final queue"
+UNGATED = "colour+batch, beside ours with no gate"
 COUNTS = {
     "counted_once": ("each sample counted once", BLUE),
     "counted_twice": ("final queue counted twice", ORANGE),
@@ -45,7 +47,7 @@ def table_1(scores: xr.Dataset) -> pd.DataFrame:
     for size, at in _sizes(scores):
         basic, control = (at.accuracy.sel(arm=arm) for arm in ("basic", "basic control"))
         lines.append((str(size), basic, published("basic", size), control))
-    return _table(
+    table = _table(
         [
             {"queue_size": name}
             | {str(network): value for network, value in accuracy.to_series().items()}
@@ -54,6 +56,7 @@ def table_1(scores: xr.Dataset) -> pd.DataFrame:
             for name, accuracy, reported, control in lines
         ]
     )
+    return mark_best(table, None, mean="max", published="max")
 
 
 def table_2(scores: xr.Dataset) -> pd.DataFrame:
@@ -84,13 +87,15 @@ def against_basic(scores: xr.Dataset, arm: str, beside: str) -> pd.DataFrame:
         rows.append(
             row | _measured(**{name: accuracy.sel(arm=name) for name in (beside, "frozen")})
         )
-    return _table(rows)
+    table, ours = _table(rows), [arm, "basic", beside, "frozen"]
+    table.attrs["best"] = {name: (table[name] == table[ours].max(axis=1)).tolist() for name in ours}
+    return table
 
 
 def accounting(scores: xr.Dataset) -> pd.DataFrame:
     rows = []
-    for column in ("basic", LEAVERS, "colour", "colour+batch"):
-        arm = "basic" if column == LEAVERS else column
+    for column in ("basic", LEAVERS, "colour", "colour+batch", UNGATED):
+        arm = {LEAVERS: "basic", UNGATED: "batch"}.get(column, column)
         once, twice = (
             ("accuracy_of_leavers", "leavers_counted_twice")
             if column == LEAVERS
@@ -100,18 +105,17 @@ def accounting(scores: xr.Dataset) -> pd.DataFrame:
             found = _measured(
                 counted_once=at[once].sel(arm=arm),
                 counted_twice=at[twice].sel(arm=arm),
-                counted_twice_without_learning=at[twice].sel(arm=f"{arm} control"),
+                counted_twice_without_learning=at[twice].reindex(arm=[f"{arm} control"])[0],
                 frozen=at.accuracy.sel(arm="frozen"),
             )
-            rows.append(
-                {"column": column, "queue_size": size, "published": published(column, size)} | found
-            )
+            reported = published("colour+batch" if column == UNGATED else column, size)
+            rows.append({"column": column, "queue_size": size, "published": reported} | found)
     return _table(rows)
 
 
 def accounting_figure(scores: xr.Dataset) -> Figure:
     table = accounting(scores)
-    figure, axes = style.wrapped(4, "queue size", "right answers (%)", size=(3.5, 2.4), sharey=True)
+    figure, axes = style.wrapped(5, "queue size", "right answers (%)", size=(3.5, 1.8), sharey=True)
     for panel, (column, rows) in zip(axes, table.groupby("column", sort=False), strict=True):
         panel.axhline(rows.frozen.iloc[0], color=GREY, linestyle="--", label="our frozen network")
         for name, (label, colour) in COUNTS.items():

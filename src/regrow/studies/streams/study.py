@@ -20,13 +20,15 @@ from regrow.studies.study import Study
 Column = Annotated[str, Field(coerce_numbers_to_str=True)]
 Strategies = Annotated[list[str | Block], BeforeValidator(as_list), Field(min_length=1)]
 MODELS = "cnn", "batch_norm_cnn", "mlp"
-HELD_OUT = 0.1  # Of CIFAR-10's training set, for tuning streams.
+HELD_OUT = 0.1  # Of the seeding set, for tuning streams.
 
 
 class StreamStudy(Study):
     kind = "streams"
 
-    data: Annotated[Literal["paper", "paper_tuning"] | Path, Field(union_mode="left_to_right")]
+    data: Annotated[
+        Literal["paper", "paper_swapped", "paper_tuning"] | Path, Field(union_mode="left_to_right")
+    ]
     streams: Several[Shift] = ["clean"]
     strategies: Strategies | None = None  # If empty, all that suit the data.
     delays: Several[NonNegativeInt] = [100, 1, 1000]  # Other streams than the first get the first.

@@ -12,9 +12,13 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from scipy import stats
 
 from regrow.figures import style
+from regrow.figures.looks import Look, looks_for
 from regrow.figures.render import Makers
+from regrow.figures.tables import mark_best
 from regrow.studies.tasks.study import Method
 from regrow.studies.tuning import NOT_SETTINGS, chosen_settings
+
+Looks = dict[Any, Look]
 
 
 def ranking(runs: xr.Dataset, sweep: xr.Dataset, study: dict[str, Any]) -> pd.DataFrame:
@@ -55,11 +59,12 @@ def ranking(runs: xr.Dataset, sweep: xr.Dataset, study: dict[str, Any]) -> pd.Da
                     "on_the_edge_of": own.on_edge.item(),
                 }
             )
-    return pd.DataFrame(rows, labels)
+    return mark_best(pd.DataFrame(rows, labels), "net", late_error="min", mean_error="min")
 
 
 def _net_panels(runs: xr.Dataset, x: str, y: str, **options: Any) -> tuple[Figure, dict[str, Axes]]:
-    figure, axes = style.wrapped(runs.sizes["net"], x, y, **options)
+    count = runs.sizes["net"]
+    figure, axes = style.wrapped(count, x, y, 2 if count <= 8 else 4, **options)
     for panel, net in zip(axes, runs.net.values, strict=True):
         panel.set_title(net)
     return figure, dict(zip(runs.net.values, axes, strict=True))
@@ -76,18 +81,17 @@ def _log(axis: Any, values: Any) -> None:
         axis.set_minor_formatter(NullFormatter())
 
 
-def ranking_figure(runs: xr.Dataset, table: pd.DataFrame, measure: str) -> Figure:
-    looks = style.colours_for(runs.algorithm.values)
-    size = 4.2, 0.7 + 0.14 * len(looks)
+def ranking_figure(runs: xr.Dataset, table: pd.DataFrame, measure: str, looks: Looks) -> Figure:
+    size = 4.2, 0.6 + 0.13 * len(looks)
     label = f"late {measure.replace('_', ' ')}"
     figure, axes = _net_panels(runs, label, "", size=size, sharex=False)
     for net, panel in axes.items():
         rows = table[table.net == net]
-        names = list(rows.index)
-        for place, (name, row) in enumerate(zip(names, rows.itertuples(), strict=True)):
+        names = [looks[name].label for name in rows.index]
+        for place, row in enumerate(rows.itertuples()):
             if np.isfinite(row.late_error):
                 panel.plot([row.low, row.high], [place, place], color=style.INK)
-                panel.plot(row.late_error, place, "o", color=looks[name]["colour"], ms=4.5)
+                panel.plot(row.late_error, place, "o", color=looks[row.Index].colour, ms=4.5)
             else:
                 names[place] += " (diverged)"
         panel.set_yticks(range(len(names)), names, size=7)
@@ -96,61 +100,71 @@ def ranking_figure(runs: xr.Dataset, table: pd.DataFrame, measure: str) -> Figur
     return figure
 
 
-def learning_curves(runs: xr.Dataset, measure: str) -> Figure:
-    looks = style.colours_for(runs.algorithm.values)
+def learning_curves(runs: xr.Dataset, measure: str, looks: Looks) -> Figure:
     figure, axes = _net_panels(runs, "subtask", measure.replace("_", " "), size=(4.2, 2.4))
     for net, panel in axes.items():
         for label, look in looks.items():
             errors = runs[measure].sel(net=net, algorithm=label).to_pandas().astype(float)
             with np.errstate(invalid="ignore"):
                 bars = errors.columns, errors.mean(skipna=False), errors.sem(skipna=False)
-            style.curve(panel, *bars[:2], bars, label, **look)
+            style.curve(panel, *bars[:2], bars, look.label, look.colour, ls=look.dashes)
         _log(panel.yaxis, runs[measure].sel(net=net).mean("run"))
     return style.legend(figure, columns=4)
 
 
-def sensitivity(runs: xr.Dataset, sweep: xr.Dataset) -> Figure:
+def sensitivity(runs: xr.Dataset, sweep: xr.Dataset, measure: str, looks: Looks) -> Figure:
+    """A panel for each setting. Errors are relative to a method's best, so nets can be pooled."""
     keys = sorted({str(key) for key in sweep if sweep[key].dtype.kind == "f"} - NOT_SETTINGS)
     if not keys:
-        figure = Figure((5, 1))
-        figure.text(0.5, 0.5, "No numeric setting was tuned in this study.", ha="center")
-        return figure
-    looks, nets = style.colours_for(runs.algorithm.values), list(sweep.net.values)
-    figure, axes = style.panels(
-        len(nets), len(keys), "", "", (1.9, 1.5), sharex="col", sharey="row"
+        return against_the_step(runs, measure, looks)
+    figure, axes = style.wrapped(
+        len(keys), "", "error / the least", 3, size=(2.6, 1.7), sharex=False, sharey=True
     )
     trials = sweep.to_dataframe().dropna(subset="score").reset_index()
-    for row, net in zip(axes, nets, strict=True):
-        own = trials[trials.net == net]
-        row[0].set_ylabel(f"{net}\nbest score")
-        for panel, key in zip(row, keys, strict=True):
-            for label, look in looks.items():
-                best = own[own.algorithm == label].groupby(key).score.min()
-                line = {"color": look["colour"], "ls": look["linestyle"], "marker": ".", "ms": 3}
-                if len(best):
-                    panel.plot(best.index, style.finite(best), label=label, **line)
-        ceiling = 5 * np.nanmedian(style.finite(own.score)) if np.isfinite(own.score).any() else 1
-        _log(row[0].yaxis, own.score.clip(upper=ceiling))
-        row[0].set_ylim(
-            0.8 * min(own.score.min(), ceiling) or None, min(ceiling, 1.2 * own.score.max())
-        )
-    for panel, key in zip(axes[-1], keys, strict=True):
-        panel.set_xlabel(key)
+    trials["excess"] = trials.score / trials.groupby(["net", "algorithm"]).score.transform("min")
+    highest = 1.1
+    for panel, key in zip(axes, keys, strict=True):
+        for label, own in trials.dropna(subset=key).groupby("algorithm"):
+            best = own.groupby([key, "net"]).excess.min().groupby(key).median()
+            look, shown = looks[label], style.finite(best)
+            line: Any = {"color": look.colour, "ls": look.dashes, "marker": ".", "ms": 3}
+            panel.plot(best.index, shown, label=look.label, **line)
+            highest = np.nanmax([highest, *shown])
+        panel.set_xlabel(key.replace("_", " ").replace(".", ": "))
         positive = trials[key][trials[key] > 0]
         if (trials[key] == 0).any() and len(positive):
             panel.set_xscale("symlog", linthresh=positive.min())
         else:
             _log(panel.xaxis, trials[key])
-    return style.legend(figure, columns=max(3, len(keys)))
+    top = min(30, 1.1 * highest)
+    _log(axes[0].yaxis, np.array([1, top]))
+    axes[0].set_ylim(1 - 0.1 * (1 - 1 / top), top)
+    return style.legend(figure, columns=4)
+
+
+def against_the_step(runs: xr.Dataset, measure: str, looks: Looks) -> Figure:
+    """With nothing tuned, the settings that were given are all there is to compare."""
+    label = f"late {measure.replace('_', ' ')}"
+    figure, axes = _net_panels(runs, "feature step", label, size=(3.2, 1.5), sharex=False)
+    for net, panel in axes.items():
+        for name, look in looks.items():
+            own = runs.sel(net=net, algorithm=name)
+            errors = own[f"late_{measure}"].to_series().astype(float)
+            with np.errstate(invalid="ignore"):
+                bars = [float(own.feature_step)], [errors.mean()], [errors.sem()]
+            style.curve(panel, *bars[:2], bars, look.label, look.colour, marker="o", ls="", ms=4)
+        _log(panel.xaxis, runs.feature_step.sel(net=net))
+    return style.legend(figure, columns=4)
 
 
 def makers(data: dict[str, xr.Dataset], config: dict[str, Any]) -> Makers:
     name, measure = config["studies"][0]["name"], config["studies"][0]["measure"]
     runs, sweep = data[f"{name}/runs"], data[f"{name}/sweep"]
     table = ranking(runs, sweep, config["studies"][0])
+    looks = looks_for(runs.algorithm.values, config)
     return {
         name: lambda: table,
-        f"{name}_ranking": partial(ranking_figure, runs, table, measure),
-        f"{name}_curves": partial(learning_curves, runs, measure),
-        f"{name}_sensitivity": partial(sensitivity, runs, sweep),
+        f"{name}_ranking": partial(ranking_figure, runs, table, measure, looks),
+        f"{name}_curves": partial(learning_curves, runs, measure, looks),
+        f"{name}_sensitivity": partial(sensitivity, runs, sweep, measure, looks),
     }

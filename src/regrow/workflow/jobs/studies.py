@@ -156,7 +156,8 @@ class StreamJobs(StudyJobs):
             paths = [self._read(f"{folder}/samples.nc")]
         else:
             is_held_out = tuning or study.data == "paper_tuning"
-            paths = list(map(paper.data, ["train"] if is_held_out else ["test", "train"]))
+            sets = ["train", "test"] if study.data == "paper_swapped" else ["test", "train"]
+            paths = list(map(paper.data, sets[is_held_out:]))  # The stream, and the seeding set.
         job = dict(inputs=paths[:], experiment=self.experiment(tuning), also_runs=study.model_code)
         job["reads"] = study.model_files
         for run in runs:

@@ -156,7 +156,7 @@ class Sample:
             arms[label] = Arm.model_validate_json(
                 recorded.definition.sel(stream=stream, arm=label).item()
             )
-        inputs = job.inputs[: 3 if study.data == "paper" else 2]
+        inputs = job.inputs[: 3 if study.data in ("paper", "paper_swapped") else 2]
         data = experiment.run(list(map(jobs.plan.compute, inputs)), arms, range(1, 2))
         found = reduce_histories(data).drop_vars("samples").expand_dims(stream=[stream])
         found = found[["along"]] if is_retrained else found

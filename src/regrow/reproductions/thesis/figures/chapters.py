@@ -8,21 +8,14 @@ from typing import Any
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from regrow.figures import style
+from regrow.figures.looks import Look, looks_for
 from regrow.figures.render import Makers
-from regrow.figures.style import BLUE, COLOURS, GREY, ORANGE, PURPLE, legend
+from regrow.figures.style import legend
 from regrow.reproductions.thesis.figures import diagrams, diversity, sweep
 
-ALGORITHMS = {
-    "bp": ("BP", BLUE),
-    "bp+rgt": ("BP+RGT", ORANGE),
-    "bp+prr": ("BP+PRR", PURPLE),
-    "fixed": ("fixed features", GREY),
-    "rgt": ("RGT", ORANGE),
-    "prr": ("PRR", PURPLE),
-}
 WITH_GRADIENTS = ["bp", "bp+prr", "bp+rgt"]
 MEASURES = {
     "final_error": "final error",
@@ -36,6 +29,7 @@ MEASURES = {
 class Chapters:
     runs: xr.Dataset
     curves: xr.Dataset
+    looks: dict[str, Look]
 
     def __post_init__(self) -> None:
         about = self.runs[["activation", "features", "feature_step"]]
@@ -65,12 +59,13 @@ class Chapters:
     def backpropagation_within(self, size: int) -> Figure:
         kept = self.curves.curve.values.tolist()
         shown = [each for each in kept if each != 100 or len(kept) < 5]  # As in the thesis.
-        lines = [("bp", each, f"subtask {each:,}", COLOURS[n % 10]) for n, each in enumerate(shown)]
+        colours = dict(zip(shown, style.shades(len(shown)), strict=True))
+        lines = [("bp", each, f"subtask {each:,}", colours[each]) for each in shown]
         return self.within_subtasks(size, lines)
 
     def algorithms_within(self, size: int) -> Figure:
         last = int(self.curves.curve[-1])
-        lines = [(each, last, *ALGORITHMS[each]) for each in WITH_GRADIENTS]
+        lines = [(each, last, *self.looks[each][:2]) for each in WITH_GRADIENTS]
         figure = self.within_subtasks(size, lines)
         figure.legends[0].set_title(f"subtask {last:,}")
         return figure
@@ -108,9 +103,9 @@ class Chapters:
             activations = [each for each in activations if each != "SoftSign"] or activations
         for panel, net in self.each_net(measure, activations):
             for algorithm in algorithms:
-                self.line(panel, (net, algorithm), measure, *ALGORITHMS[algorithm])
+                self.line(panel, (net, algorithm), measure, *self.looks[algorithm][:2])
                 if measure == "calcified":
-                    colour = ALGORITHMS[algorithm][1]
+                    colour = self.looks[algorithm].colour
                     self.line(panel, (net, algorithm), "calcified_nonzero", "", colour, ls="--")
             _scale(panel, measure, self.nets.activation[net])
         if measure == "calcified":
@@ -134,10 +129,24 @@ class Chapters:
         for row, measure in enumerate(measures):
             for net, (activation, size, step) in self.nets.iterrows():
                 panel = axes[row * count + self.activations.index(activation)]
-                key = f"{size} features", COLOURS[self.sizes.index(size) % 10]
+                key = f"{size} features", style.shades(len(self.sizes))[self.sizes.index(size)]
                 self.line(panel, (net, "bp"), measure, *key, scale=step if times_step else 1)
                 panel.set_title(style.ACTIVATION_NAMES.get(activation, activation))
-                _scale(panel, measure, activation)
+                if measure != "mean_derivative":
+                    _scale(panel, measure, activation)
+        for panel, activation in zip(axes, self.activations * (len(measures) == 1), strict=False):
+            # Most of the fall comes in the first subtasks, and each activation has its own range.
+            panel.set_xscale("log")
+            panel.set_yscale("linear" if activation == "ReLU" else "log")
+            low, high = panel.get_ylim()
+            if activation == "ReLU":  # It reaches 0.
+                panel.set_yscale("symlog", linthresh=1e-4)
+                panel.set_ylim(-1e-5, 1.5 * high)
+            elif high < 100 * low:
+                panel.yaxis.set(
+                    major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter()
+                )
+                panel.yaxis.set_major_formatter("{x:g}")
         return legend(figure)
 
     def without_gradients(self) -> Figure:
@@ -146,15 +155,16 @@ class Chapters:
         for algorithm in ("prr", "fixed", "rgt"):
             blocks = self.runs.final_error.sel(net=net, algorithm=algorithm).to_pandas()
             bars = blocks.columns, blocks.mean(skipna=False), blocks.sem(skipna=False)
-            style.curve(panel, *bars[:2], bars, *ALGORITHMS[algorithm])
+            style.curve(panel, *bars[:2], bars, *self.looks[algorithm][:2])
         panel.set_title(self.title(net))
+        panel.set_ylim(0, 1.15 * panel.get_ylim()[1])
         return legend(figure)
 
 
 def _scale(panel: Axes, measure: str, activation: str) -> None:
     if measure == "final_error":
         panel.update_datalim([(1, 0)])
-        panel.margins(y=0.02)
+        panel.margins(y=0.04)
     elif measure != "mean_derivative":
         panel.set_ylim(-0.04, 1.04)
     elif activation == "ReLU":  # It reaches 0.
@@ -167,7 +177,8 @@ def _scale(panel: Axes, measure: str, activation: str) -> None:
 
 
 def makers(data: dict[str, xr.Dataset], config: dict[str, Any]) -> Makers:
-    chapters = Chapters(data["thesis/runs"], data["thesis/curves"])
+    looks = looks_for(data["thesis/runs"].algorithm.values, config)
+    chapters = Chapters(data["thesis/runs"], data["thesis/curves"], looks)
     small, large = chapters.sizes[0], chapters.sizes[-1]
     return {
         "figure_1_1": diagrams.network,

@@ -10,18 +10,22 @@ from regrow.figures.style import BLUE, GREEN, INK, ORANGE, canvas, legend, panel
 
 
 def network() -> Figure:
-    figure, axes = canvas(5, 3)
+    figure, axes = canvas(5.4, 3.3)
     layers = {
-        "inputs": ("x", 2, BLUE),
-        "features": ("h", 3, ORANGE),
-        "output": ("\\hat{y}", 1, GREEN),
+        "inputs $x_j$": ("x", 2, BLUE),
+        "features\n$f_i = \\sigma(\\Sigma_j\\, w_{ij} x_j)$\nwith activation $\\sigma$": (
+            "f",
+            3,
+            ORANGE,
+        ),
+        "estimate\n$\\hat{y} = b + \\Sigma_i\\, v_i f_i$\nwith bias $b$": ("\\hat{y}", 1, GREEN),
     }
     places = []
     for depth, (name, (symbol, count, colour)) in enumerate(layers.items()):
         places.append(
-            [(0.7 + 1.8 * depth, 1.75 + 0.85 * ((count - 1) / 2 - n)) for n in range(count)]
+            [(0.7 + 1.8 * depth, 2.05 + 0.85 * ((count - 1) / 2 - n)) for n in range(count)]
         )
-        axes.text(places[-1][0][0], 0.25, name, ha="center", size=10)
+        axes.text(places[-1][0][0], 0.72, name, ha="center", va="top", size=9, linespacing=1.5)
         for number, place in enumerate(places[-1], 1):
             axes.add_patch(Circle(place, 0.27, fc=(*colour, 0.2), ec=colour))
             text = f"${symbol}_{number}$" if count > 1 else f"${symbol}$"
@@ -30,6 +34,8 @@ def network() -> Figure:
     for before, after in itertools.pairwise(places):
         for start, end in itertools.product(before, after):
             axes.annotate("", end, start, arrowprops=look)
+    for x, text in [(1.4, "feature weights $w_{ij}$"), (3.65, "output weights $v_i$")]:
+        axes.text(x, 3.05, text, ha="center", size=9)
     return figure
 
 

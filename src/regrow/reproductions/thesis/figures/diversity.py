@@ -1,16 +1,15 @@
 """The thesis's chapter 3."""
 
 import pandas as pd
-import seaborn as sns
 import xarray as xr
 from matplotlib.figure import Figure
 
-from regrow.figures.style import curve, legend, panels
+from regrow.figures.style import curve, legend, panels, shades
 
 TUNINGS = {
     "published": "published steps",
-    "swept": "swept for the last sample",
-    "swept_for_mean": "swept for the mean",
+    "swept": "tuned for the end",
+    "swept_for_mean": "tuned for the mean",
 }
 
 
@@ -19,10 +18,10 @@ def learning_curves(runs: xr.Dataset, curves: xr.Dataset) -> Figure:
         runs[name].isel(algorithm=0).to_series() for name in ("features", "similarity")
     )
     sizes, levels = sorted(set(features)), sorted(set(similarity))
-    colours = dict(zip(levels, sns.color_palette("viridis", len(levels)), strict=True))
+    colours = dict(zip(levels, shades(len(levels)), strict=True))
     tunings = list(curves.algorithm.values)
     figure, axes = panels(
-        len(tunings), len(sizes), "sample", "squared error", (2.5, 2.2), sharey=True
+        len(tunings), len(sizes), "sample", "squared error", (2.5, 1.7), sharey=True
     )
     every = max(1, curves.sizes["sample"] // 10)
     for row, tuning in zip(axes, tunings, strict=True):
@@ -31,12 +30,16 @@ def learning_curves(runs: xr.Dataset, curves: xr.Dataset) -> Figure:
             shown = curves.sel(net=net, algorithm=tuning).isel(curve=-1)
             bars = shown.isel(sample=slice(every - 1, None, every))
             where = bars["sample"], bars.error, bars.error_se
-            key = f"s = {similarity[net]:g}", colours[similarity[net]]
+            key = f"{similarity[net]:g}", colours[similarity[net]]
             curve(panel, shown["sample"], shown.error, where, *key, linewidth=0.6)
-            title = f"m = {features[net]}, {TUNINGS[tuning]}"
-            panel.set(title=title, yscale="log", ylim=(1e-16, 100))
-            panel.title.set_size(8.5)
-    return legend(figure, "initial similarity of the m features")
+            title = (
+                f"{features[net]} feature{'s' * int(features[net] > 1)}"
+                if tuning == tunings[0]
+                else ""
+            )
+            panel.set(title=title, yscale="log", ylim=(1e-4, 5))
+        row[0].set_ylabel(f"{TUNINGS[tuning]}\nsquared error")
+    return legend(figure, "initial similarity of the features")
 
 
 def step_table(runs: xr.Dataset) -> pd.DataFrame:

@@ -49,7 +49,7 @@ def heat_map(runs: xr.Dataset, sweep: xr.Dataset) -> Figure:
     nets = runs.sel(algorithm="bp")
     columns = len(set(nets.features.values))
     labels = "feature step", "output step × features"
-    figure, axes = style.wrapped(nets.sizes["net"], *labels, columns, size=(3.9, 2.4), sharex=False)
+    figure, axes = style.wrapped(nets.sizes["net"], *labels, columns, size=(3.2, 2.1), sharex=False)
     scores = sweep.score.values[np.isfinite(sweep.score.values) & (sweep.score.values > 0)]
     scale = LogNorm(min(scores.min(initial=1), 0.05), 0.5)
     for panel, net in zip(axes, nets.net.values, strict=True):
