@@ -1,4 +1,4 @@
-# Our studies, written as yours would be: docs/studies.md and docs/feedback.md explain each key.
+# Our studies, written as yours would be: docs/studies.md and docs/streams.md explain each key.
 # `./run snakemake studies` runs them. A `studies` list in your own config takes their place.
 
 studies:

@@ -141,7 +141,7 @@ def _keys_at(place: tuple[str, ...], path: tuple[str | int, ...]) -> str:
     for key in (*place, *path):
         block = getattr(block, str(key), None)
     if not isinstance(block, Settings):
-        return "; docs/studies.md and docs/feedback.md list a study's keys"
+        return "; docs/studies.md and docs/streams.md list a study's keys"
     return f"; the keys here are {', '.join(type(block).model_fields)}"
 
 

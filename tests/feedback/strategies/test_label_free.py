@@ -202,3 +202,14 @@ def test_batch_norm_adapts_as_torchs_own_training_would(strategy, tmp_path):
         grower = GrowingClassifier.restore(tmp_path / "grower.nc", model)
     with pytest.raises(ValueError, match="needs a torch module with batch norm"):
         grown(strategy, x, y)
+
+
+def test_full_damping_blurs_sharpened_images_more_than_the_default():
+    x = gaussian_filter(np.random.default_rng(0).normal(size=(2200, 3, 8, 8)), (0, 0, 1, 1))
+    sharp = 4 * x - 3 * gaussian_filter(x, (0, 0, 1, 1))
+    stream = np.concatenate([x[:1100], sharp[1100:]])
+    usual, full = (
+        np.mean((_realigned(notes_after(stream, **settings), sharp) - x) ** 2)
+        for settings in ({}, {"damping": 1})
+    )
+    assert usual < full

@@ -1,6 +1,7 @@
 """A stream study's table and plots."""
 
 import json
+import re
 from functools import partial
 from typing import Any
 
@@ -82,7 +83,8 @@ def _looks(table: pd.DataFrame, config: dict[str, Any]) -> dict[str, Look]:
     kinds, looks = looks_for(dict.fromkeys(names.values()), config), dict[str, Look]()
     for name, kind in names.items():
         turn = sum(names[other] == kind for other in looks)
-        label = kinds[kind].label + name.removeprefix(kind)
+        settings, axes = re.subn(r" \w+=\[.*?\]", "", name.removeprefix(kind))
+        label = kinds[kind].label + settings + ", tuned" * bool(axes)
         looks[name] = Look(label, kinds[kind].colour, VARIANTS[turn % len(VARIANTS)])
     return looks
 

@@ -44,5 +44,8 @@ def interval(found: xr.DataArray, level: float = 0.95) -> tuple[xr.DataArray, xr
     whole, parts = found.isel(left_out=-1, drop=True), found.isel(left_out=slice(-1))
     of_stream = ((STRETCHES - 1) * parts.var("left_out")).mean("network")
     of_networks = whole.var("network", ddof=1) / found.sizes["network"]
-    quantiles = t.ppf((1 + level) / 2, [STRETCHES - 1, found.sizes["network"] - 1]) ** 2
-    return whole.mean("network"), (quantiles[0] * of_stream + quantiles[1] * of_networks) ** 0.5
+    variance = of_stream + of_networks
+    spread = of_stream**2 / (STRETCHES - 1) + of_networks**2 / (found.sizes["network"] - 1)
+    freedom = (variance**2 / spread).fillna(1)  # By Welch and Satterthwaite.
+    quantile = freedom.copy(data=t.ppf((1 + level) / 2, freedom))
+    return whole.mean("network"), quantile * variance**0.5

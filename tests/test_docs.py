@@ -1,0 +1,72 @@
+"""The docs say what the record shows."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from regrow import store
+
+ROOT = Path(__file__).parents[1]
+
+
+def page(name):
+    return " ".join((ROOT / name).read_text().split())
+
+
+def table(name):
+    return pd.read_csv(ROOT / f"figures/{name}.csv")
+
+
+def test_the_first_example_of_late_labels_gains(capsys):
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/feedback.md").read_text(), re.S)[1], {})
+    frozen, grown = map(float, capsys.readouterr().out.split())
+    assert grown > frozen + 0.15
+
+
+def test_the_count_of_findings():
+    verdicts = table("claims").query("headline").verdict
+    held, failed = (verdicts.eq(each).sum() for each in ("reproduced", "contradicted"))
+    counts = f"{len(verdicts)} findings, {held} hold, {failed} does not, and"
+    assert f"{counts} {len(verdicts) - held - failed} cannot be told" in page("README.md")
+
+
+def test_the_papers_loss():
+    gain = table("paper/table_1").set_index("queue_size").gain["2000"]
+    assert f"loses {-gain:.1f} points" in page("README.md")
+
+
+def test_the_double_count():
+    rows = table("paper/table_accounting").query("queue_size == 2000")
+    for name in ("counted_once", "counted_twice"):
+        assert " | ".join(f"{each:.2f}" for each in rows[name].iloc[[0, 1, 2, 4]]) in page(
+            "docs/paper.md"
+        )
+
+
+def test_the_thesis_errors():
+    errors = store.load(ROOT / "figures/data/thesis/runs.nc").late_final_error.mean("run")
+    for net, row in errors.to_pandas()[["fixed", "bp", "bp+rgt", "bp+prr"]].iterrows():
+        assert f"| {net} | {' | '.join(f'{each:.3f}' for each in row)} |" in page("docs/thesis.md")
+
+
+def test_regrowths_lead():
+    rows = table("studies/leaderboard")
+    theirs = rows[rows.tuning == "thesis"].groupby("net").late_error.min()
+    ours = rows[rows.method == "regrowth"].set_index("net").late_error
+    lead = np.exp(np.log(theirs / ours).mean())
+    assert f"| Regrowth | {lead:.1f} |" in page("docs/methods.md")
+    assert round(lead, -1) == 10 and "a tenth of the final error" in page("README.md")
+
+
+def test_the_gains_on_streams():
+    text = page("docs/strategies.md").replace("−", "-")
+    rows = table("studies/feedback").query("labels in ['none', 'delay 100']")
+    for name in ("Committee", "SecondOpinion", "PaperRule", "Replay"):
+        gains = " | ".join(f"{gain:+.2f}" for gain in rows.gain[rows.strategy == name])
+        assert re.search(rf"`{name}` \| \w+ \| {re.escape(gains)} \|", text)
+    clean = rows.gain[rows.strategy == "SecondOpinion"].iloc[0]
+    assert f"gains {clean:.1f} points" in page("README.md")
+    for stream, own in table("studies/label_free").groupby("stream"):
+        assert f"| `{stream}` | {own.accuracy.iloc[0]:.1f} | {own.gain.iloc[1]:+.1f} |" in text
