@@ -17,7 +17,6 @@ from regrow.feedback.models.estimators import Estimator, Fixed, Refitted
 from regrow.feedback.models.model import Model
 from regrow.feedback.queue import Queue
 from regrow.feedback.state import Departure, Grower, Notes, filed, part
-from regrow.feedback.strategies.committee import Committee
 from regrow.feedback.strategies.paper_rule import PaperRule
 from regrow.feedback.strategy import InBulk, Strategy
 
@@ -53,7 +52,9 @@ class GrowingClassifier(Grower):
     ) -> None:
         if strategy and settings:
             raise ValueError(f"give {', '.join(settings)} to the strategy, not to the grower")
-        self.strategy = strategy = strategy or (PaperRule(**settings) if settings else Committee())
+        # By name, so that its code is no part of the identity of results that never use it.
+        strategy = strategy or (PaperRule(**settings) if settings else Strategy.parse("Committee"))
+        self.strategy = strategy
         self.columns = Columns(getattr(model, "feature_names_in_", None), not _is_torch(model))
         pair = seeding_data and (self.columns.rows(seeding_data[0]), np.asarray(seeding_data[1]))
         if pair and pair[0].shape[:1] != pair[1].shape:
