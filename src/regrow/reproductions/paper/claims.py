@@ -98,9 +98,9 @@ class Growing:
 
 
 def gains_when_swapped(r: Growing) -> Finding:
-    frozen = r.accuracy(5000, "frozen").mean()
+    found, frozen = r.beats(5000, "basic", "frozen"), r.accuracy(5000, "frozen").mean()
     require(abs(frozen - 55) <= 3, f"the networks reach {frozen:.0f}%, not 55%")
-    return r.beats(5000, "basic", "frozen")
+    return found
 
 
 def ties(a: pd.Series, b: pd.Series) -> Finding:
