@@ -85,12 +85,12 @@ def judge(claim: Claim, readings: list[Reading], obstacle: str = "") -> dict[str
         row["at_runner_up_steps"] = "same" if usual == other else f"flips from {usual} to {other}"
     for column, verdict in zip(("fails", "open", "holds"), Verdict, strict=True):
         row[f"{column}_under"] = "; ".join(name for name in verdicts if verdicts[name] == verdict)
-    under = "" if first == main.name else f"Under {first}: "
+    opening = "" if first == main.name else f"Under {first}: "
     return row | {
         "verdict": _together(list(verdicts.values())),
         "failing": ", ".join(found[first].failing),
-        "measured": under + ". ".join(found[first].measured),
-        "deciding": under + found[first].measured[0],
+        "measured": opening + ". ".join(found[first].measured),
+        "deciding": opening + found[first].measured[0],
         "remark": " ".join(remarks),
     }
 
