@@ -4,51 +4,127 @@
 studies:
   - name: leaderboard
     task: { name: GCFD }
-    nets: { activation: [logistic, tanh, relu, softsign], features: [15, 40] }
-    grid: &steps
-      feature_step: [0.0015625, 0.003125, 0.00625, 0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 12.8]
-      scaled_output_step: [0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2]
+    nets: &eight_nets { activation: [logistic, tanh, relu, softsign], features: [15, 40] }
+    grid: &steps_and_sizes
+      feature_step:
+        [0.00009765625, 0.0001953125, 0.000390625, 0.00078125, 0.0015625, 0.003125, 0.00625, 0.0125, 0.025, 0.05,
+         0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 12.8, 25.6, 51.2, 102.4]
+      scaled_output_step: [0.00625, 0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 12.8]
+      deviation: [0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4, 12.8]
     methods:
       - { name: bp, steps_from: thesis }
       - { name: bp+rgt, steps_from: thesis, method: RGT }
       - { name: bp+prr, steps_from: thesis, method: PRR }
       - { name: bp }
-      - { name: bp+rgt, method: { name: RGT, rate: &rates [1e-7, 3e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3] } }
+      - name: bp+rgt
+        method:
+          name: RGT
+          rate: &rates [1e-7, 3e-7, 1e-6, 2e-6, 4e-6, 8e-6, 1.6e-5, 3e-5, 6e-5, 1.2e-4, 2.5e-4, 5e-4, 1e-3, 2e-3, 5e-3, 2e-2]
       - { name: bp+prr, method: { name: PRR, rate: *rates } }
-      - { name: continual_backprop, method: { name: ContinualBackprop, rate: *rates } }
-      - &adaptable_cbp { name: adaptable_cbp, method: { name: AdaptableContinualBackprop, rate: *rates } }
+      - &cbp { name: continual_backprop, method: { name: ContinualBackprop, rate: *rates } }
+      - &adaptable_cbp { name: adaptable_cbp, method: &adaptable { name: AdaptableContinualBackprop, rate: *rates } }
       - name: redo
-        method: { name: ReDo, period: [100, 1000, 10000], threshold: [0.01, 0.03, 0.1, 0.3, 0.9] }
+        method: { name: ReDo, period: [10, 30, 100, 300, 1000, 3000, 10000, 30000], threshold: [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.6, 0.9] }
       - name: l2
-        rule: { name: L2, strength: &strengths [3e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2] }
-      - &l2_init { name: l2_init, rule: { name: L2Init, strength: *strengths } }
-      - name: shrink_and_perturb
-        rule: { name: ShrinkAndPerturb, strength: *strengths, noise: [1e-6, 1e-5, 1e-4, 1e-3] }
-      - { name: weight_clipping, rule: { name: WeightClipping, bound: [1, 2, 3, 5, 8, 12, 20, 32] } }
+        rule:
+          name: L2
+          strength: &strengths [3e-8, 1e-7, 3e-7, 1e-6, 2e-6, 4e-6, 8e-6, 1.6e-5, 3e-5, 6e-5, 1.2e-4, 2.5e-4, 5e-4, 1e-3, 2e-3, 4e-3, 8e-3, 1.6e-2, 5e-2]
+      - &l2_init { name: l2_init, rule: &to_initial { name: L2Init, strength: *strengths } }
+      - &shrink_and_perturb
+        name: shrink_and_perturb
+        rule: { name: ShrinkAndPerturb, strength: *strengths, noise: [1e-6, 1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2] }
+      - { name: weight_clipping, rule: { name: WeightClipping, bound: [0.5, 1, 2, 3, 5, 8, 12, 20, 32, 50, 80, 128] } }
+      - &both { name: adaptable_cbp+l2_init, method: *adaptable, rule: *to_initial }
       - &regrowth
         name: regrowth
-        rule: { name: Regrowth, spread: [1, 2, 4, 8, 16], patience: [1000, 3000, 10000, 30000, 100000] }
-    tuning: { subtasks: 250, last: 150, runs: 2, budget: 80 }
-    runs: 50
+        rule: &ours
+          name: Regrowth
+          strength: &shares [0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 1]
+          patience: &patiences [2500, 4000, 6000, 9000, 14000, 22000, 40000, 100000]
+      - &regrowth_cbp
+        name: regrowth+cbp
+        rule: *ours
+        method: &fewer_rates { name: AdaptableContinualBackprop, rate: [1e-7, 2e-6, 1.6e-5, 6e-5, 2.5e-4, 1e-3] }
+      - &defaults
+        name: regrowth_defaults
+        rule: Regrowth
+        feature_step: [0.003125, 0.0125, 0.05, 0.2, 0.8, 3.2, 12.8, 51.2]
+        scaled_output_step: [0.05, 0.2, 0.8, 3.2]
+        deviation: 0.1
+    tuning:
+      scouting: [{ subtasks: 40, budget: 480 }, { subtasks: 300, budget: 96 }]
+      subtasks: 2000
+      last: 1000
+      runs: 1
+      budget: 64
+    runs: 16
     late_from: 1001
 
   # The leaders again, on subtasks of 3,000 to 27,000 samples, so that none can win by keeping time.
   - name: random_lengths
     task: { name: GCFD, subtasks: 400, length_spread: 0.8 }
-    nets: { activation: [logistic, tanh, relu, softsign], features: [15, 40] }
-    grid: *steps
-    methods: [*l2_init, *adaptable_cbp, *regrowth]
-    tuning: { subtasks: 100, last: 80, runs: 2, budget: 80 }
+    nets: *eight_nets
+    grid: *steps_and_sizes
+    methods: [{ name: bp }, *l2_init, *adaptable_cbp, *both, *regrowth, *regrowth_cbp, *defaults]
+    tuning: &shorter { scouting: [{ subtasks: 30, budget: 320 }], subtasks: 200, last: 100, runs: 1, budget: 64 }
     runs: 16
 
+  # No change is abrupt: each target fades into the next, over half of a subtask.
+  - name: gradual
+    task: { name: GCFD, subtasks: 400, fade: 0.5 }
+    nets: &two_nets { activation: [tanh, relu], features: 15 }
+    grid: *steps_and_sizes
+    methods:
+      - { name: bp }
+      - *both
+      - *regrowth
+      - *regrowth_cbp
+      - &unalert { name: regrowth_unalert, rule: { <<: *ours, alertness: 0 } }
+      - *defaults
+    measure: mean_error
+    tuning: *shorter
+    runs: 16
+
+  # Regrowth less one part, or with a tester and a generator. Each is tuned anew.
+  - name: ablation
+    task: { name: GCFD, subtasks: 400 }
+    nets: *two_nets
+    grid: *steps_and_sizes
+    methods:
+      - *regrowth
+      - { name: regrowth_no_slide, rule: { <<: *ours, strength: 0 } }
+      - { name: regrowth_no_ageing, rule: { <<: *ours, patience: 1e12 } }
+      - { name: regrowth_no_surprise, rule: { <<: *ours, proof: 1e12 } }
+      - *unalert
+      - *regrowth_cbp
+      - { <<: *regrowth_cbp, name: regrowth+imprint, generator: Imprint }
+      - { <<: *regrowth_cbp, name: regrowth+copy, generator: PerturbedCopy }
+    tuning: *shorter
+    runs: 16
+
+  # The first three methods are the published ones. Those after them may start from weights of any size.
   - name: slowly_changing
     task: { name: SlowlyChanging, subtasks: 100 }
     nets: &five_features
       { activation: [relu, tanh, identity], features: 5, hidden_bias: true, initialisation: kaiming }
-    methods: &three_steps
+    methods: &for_slow_change
       - { name: step_1e-2, step: 0.01 }
       - { name: step_3e-3, step: 0.003 }
       - { name: step_1e-3, step: 0.001 }
+      - <<: &free
+          initialisation: normal
+          feature_step: [0.0004, 0.0008, 0.0016, 0.003, 0.006, 0.012, 0.025, 0.05, 0.1, 0.2]
+          scaled_output_step: [0.003125, 0.00625, 0.0125, 0.025, 0.05, 0.1, 0.2, 0.4]
+          deviation: [0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6]
+        name: bp
+      - { <<: [*free, *cbp] }
+      - { <<: [*free, *l2_init] }
+      - { <<: [*free, *shrink_and_perturb] }
+      - { <<: [*free, *both] }
+      - { <<: [*free, *regrowth] }
+      - { <<: [*free, *regrowth_cbp] }
+      - { name: regrowth_defaults, rule: Regrowth, step: [0.001, 0.002, 0.004, 0.007, 0.01, 0.015, 0.02, 0.04] }
+    tuning: { scouting: [{ subtasks: 24, budget: 160 }], subtasks: 100, last: 50, runs: 4, budget: 40 }
     runs: 100
     measure: mean_error
     block: 2
@@ -57,7 +133,8 @@ studies:
   - name: slowly_flipping
     task: { name: SlowlyChanging, subtasks: 300, change: flip }
     nets: *five_features
-    methods: *three_steps
+    methods: *for_slow_change
+    tuning: { scouting: [{ subtasks: 40, budget: 120 }], subtasks: 300, last: 150, runs: 4, budget: 32 }
     runs: 100
     measure: mean_error
     block: 4
@@ -79,7 +156,10 @@ studies:
       - { name: redo, method: { name: ReDo, threshold: [0.03, 0.1, 0.3] } }
       - &selective
         { name: selective_reinit, rule: { name: SelectiveReinitialisation, period: [2048, 8192, 32768] } }
-      - &narrower_regrowth { name: regrowth, step: [0.003, 0.01, 0.03], rule: { name: Regrowth, spread: [0.5, 1, 2] } }
+      - name: regrowth
+        step: [0.0025, 0.005, 0.01]
+        rule: { name: Regrowth, strength: 1, spread: 0.3, reach: [0.03, 0.1, 0.3], patience: 40000 }
+      - &deep_defaults { name: regrowth_defaults, rule: Regrowth, step: [0.0025, 0.005, 0.01, 0.02, 0.04] }
     tuning: { subtasks: 16, last: 8, runs: 1, budget: 9 }
     runs: 3
     block: 1
@@ -87,7 +167,7 @@ studies:
 
   # The protocol of Elsayed and Mahmood 2024; and the same with standardised inputs, for every method.
   - name: input_permuted_mnist
-    task: { name: PermutedMNIST, subtasks: 200, length: 5000, centred: true }
+    task: &input_permuted { name: PermutedMNIST, subtasks: 200, length: 5000, centred: true }
     nets:
       { activation: relu, features: [[300, 150]], hidden_bias: true, initialisation: torch, standardise: [false, true] }
     grid: { step: [0.0015, 0.004, 0.01] }
@@ -104,11 +184,30 @@ studies:
       - { name: shrink_and_perturb, rule: { name: ShrinkAndPerturb, strength: *stronger } }
       - { name: continual_backprop, method: { name: ContinualBackprop, rate: [1e-5, 1e-4, 1e-3] } }
       - *selective
-      - *narrower_regrowth
+      - name: regrowth
+        step: [0.002, 0.004, 0.008]
+        rule: { name: Regrowth, strength: 1, spread: 0.3, reach: 0.03, patience: [1250, 2500, 5000] }
+      - { <<: *deep_defaults, step: [0.001, 0.002, 0.004, 0.008, 0.016] }
     tuning: { subtasks: 20, last: 10, runs: 1, budget: 9 }
     runs: 2
     block: 5
     late_from: 1
+
+  # Its three leaders, with more freedoms and more tuning.
+  - name: input_permuted_leaders
+    task: *input_permuted
+    nets: { activation: relu, features: [[300, 150]], hidden_bias: true, initialisation: torch, standardise: true }
+    grid: { step: [0.002, 0.004, 0.008, 0.016, 0.032], standardise_floor: [0.025, 0.1, 0.4, 1.6] }
+    methods:
+      - { name: l2, rule: { name: L2, strength: &decays [0.0025, 0.005, 0.01, 0.02, 0.04, 0.08] } }
+      - { name: l2_init, rule: { name: L2Init, strength: *decays, spread: [0.1, 0.3, 1], reach: [0.003, 0.03, 0.3, 1] } }
+      - name: regrowth
+        rule: { name: Regrowth, strength: 1, patience: [1250, 2500, 5000], spread: [0.1, 0.3, 1], reach: [0.003, 0.03, 0.3, 1] }
+    tuning: { subtasks: 14, last: 6, runs: 1, budget: 40 }
+    runs: 3
+    block: 5
+    late_from: 1
+    diagnostics: false
 
   # A torch model, through `Plastic`: 256 images to memorise in 30 epochs, under ever new labels.
   - name: plastic_cnn
@@ -123,12 +222,13 @@ studies:
       - { name: l2_init, rule: { name: L2Init, strength: [1, 3, 10] } }
       - { name: shrink_and_perturb, rule: { name: ShrinkAndPerturb, strength: 1, noise: [1e-3, 3e-3, 1e-2] } }
       - { name: weight_clipping, rule: { name: WeightClipping, bound: [0.5, 1, 2] } }
-      - { name: selective_reinit, rule: { name: SelectiveReinitialisation, period: [32, 128, 512] } }
+      - { name: selective_reinit, step: [5e-4, 1e-3, 2e-3], rule: { name: SelectiveReinitialisation, period: [8, 32, 128] } }
       - name: upgd
         optimiser: SGD
         step: [0.03, 0.1, 0.3]
         rule: { name: UPGD, noise: 0.01, strength: [0.001, 0.01, 0.1] }
-      - { name: regrowth, rule: { name: Regrowth, spread: 1, strength: [0.01, 0.1, 1] } }
+      - { name: regrowth, step: [1e-3, 2e-3, 4e-3], rule: { name: Regrowth, strength: 0, idle: [0.03, 0.1, 0.3] } }
+      - { name: regrowth_defaults, rule: Regrowth }
     tuning: { subtasks: 10, last: 5, runs: 1, budget: 9 }
     runs: 3
     block: 1

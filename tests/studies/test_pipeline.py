@@ -1,5 +1,7 @@
 """Tune, choose and evaluate, on tasks."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -62,6 +64,33 @@ def test_a_budget_is_kept_and_finds_the_bottom_of_a_bowl(monkeypatch):
     sweep = swept(study(dict(feature_step=[*range(20)], output_step=[*range(20)])), budget=60)
     assert len(set(sweep.point.values.flat)) == sweep.sizes["rank"] == 60
     assert sweep.score.min() == 0
+
+
+def test_scouts_lead_a_small_budget_to_the_bottom_and_only_the_last_stage_scores(monkeypatch):
+    tried = Counter()
+
+    def bowl(self, inputs, named, runs):
+        tried[self.task.subtasks] += len(named)
+        bottom = 7 + (self.task.subtasks == 6)  # A short horizon misleads a little.
+        depths = [
+            (n.feature_step - bottom) ** 2 + (n.output_step - 12) ** 2 for n in named.values()
+        ]
+        errors = np.tile(depths, (1, len(runs), 1)).T
+        return xr.Dataset({"final_error": (("learner", "run", "subtask"), errors)})
+
+    monkeypatch.setattr(TaskExperiment, "run", bowl)
+    tuning = {"subtasks": 6, "budget": 16, "scouting": [{"subtasks": 2, "budget": 150}]}
+    mine = study(dict(feature_step=[*range(50)], output_step=[*range(50)]), tuning=tuning)
+    sweep = swept(mine, budget=16, scouts=mine.scouts(0, "cpu"))
+    assert tried == {2: 150, 6: 16}
+    assert chosen_settings(sweep, "tanh-5", "method0", 1) == "feature_step 8, output_step 12"
+
+
+@pytest.mark.parametrize(("budget", "message"), [(None, "without a budget"), (5, "at most")])
+def test_scouting_that_cannot_help_is_refused(budget, message):
+    tuning = {"subtasks": 6, "budget": budget, "scouting": [{"subtasks": 7, "budget": 9}]}
+    with pytest.raises(ValueError, match=message):
+        study(dict(step=0.1), tuning=tuning)
 
 
 class Polynomial(WeightRule):

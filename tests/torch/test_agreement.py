@@ -61,7 +61,9 @@ CASES = {
         method=d.AdaptableContinualBackprop(rate=1 / 256, age=20), rule=d.L2Init(strength=0.05)
     ),
     "WeightClipping": dict(rule=d.WeightClipping(bound=0.8)),
-    "Regrowth": dict(rule=d.Regrowth(strength=0.02, spread=2, patience=50)),
+    "Regrowth": dict(
+        rule=d.Regrowth(reach=0.5, spread=2, patience=50, ratio=0.8, proof=1, idle=0.01)
+    ),
     "UPGD": dict(rule=d.UPGD(decay=0.99, noise=0), method=d.RGT(rate=0.003, age=10)),
     "Imprint": dict(method=d.RGT(rate=0.003, age=10), generator=d.Imprint(gain=2), rule=d.L2Init()),
     "PerturbedCopy": dict(method=d.ReDo(period=40, threshold=0.8), generator=d.PerturbedCopy()),
@@ -105,6 +107,28 @@ def test_batches_of_one_agree_with_the_deep_engine(case):
         torch.testing.assert_close(
             (layer.weight.data, layer.bias.data), expected, atol=1e-4, rtol=0
         )
+
+
+class AddsItsLayer(d.WeightRule):
+    def change(self, weight, net):
+        return weight.layer - weight.value
+
+
+def test_layers_are_counted_as_they_are_used():
+    class Backwards(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.head, self.norm, self.body = nn.Linear(4, 2), nn.LayerNorm(4), nn.Linear(3, 4)
+
+        def forward(self, x):
+            return self.head(self.norm(self.body(x)).relu())
+
+    model = Backwards()
+    optimiser = Plastic(torch.optim.SGD(model.parameters(), 0), model, rule=AddsItsLayer())
+    model(torch.ones(2, 3)).sum().backward()
+    optimiser.step()
+    for layer, number in [(model.body, 1), (model.head, 2)]:
+        assert all((each - number).abs().max() < 1e-5 for each in layer.parameters())
 
 
 @pytest.mark.parametrize("kind", [torch.optim.AdamW, torch.optim.SGD, torch.optim.RMSprop])

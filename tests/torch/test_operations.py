@@ -25,7 +25,7 @@ SETTINGS = {  # Strong enough to matter in so few samples.
     "L2Init": dict(strength=0.1),
     "ShrinkAndPerturb": dict(strength=0.1, noise=0.01),
     "WeightClipping": dict(bound=0.3),
-    "Regrowth": dict(strength=0.1, patience=50),
+    "Regrowth": dict(reach=0.5, patience=50, ratio=0.8, proof=1),
     "RGT": dict(rate=0.02, age=3),
     "PRR": dict(rate=0.02),
     "ReDo": dict(period=25, threshold=0.8),
@@ -74,9 +74,8 @@ def on_tensors(learner):
             place = int(draws.draw_bits(words(1), words(clock))[0])
             place = place * int(state.nets["noise_period"][0]) >> 32
             noise = torch.tensor(state.noise[place:, 0][: weights.numel()]).view_as(weights)
-            weights += hook(
-                "change", Weight(weights, descent, STEP, initial, fan_in, noise, *[None] * 4), net
-            )[0]
+            own = weights, descent, STEP, initial, fan_in, noise, *[None] * 4
+            weights += hook("change", Weight(*own, layer=1.0 + (fan_in == FEATURES)), net)[0]
             continue
         weights += descent
         draw = torch.tensor(draws.uniform(draws.draw_bits(bits, words(*range(1, FEATURES + 1)))))

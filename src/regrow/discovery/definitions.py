@@ -47,6 +47,7 @@ class Weight(NamedTuple):
     age: float  # Steps, with this one, since a feature at either of its ends was replaced.
     fresh: float  # A new draw from the distribution that it started from.
     traces: Any  # The plug-in's `weight_traces`.
+    layer: float  # 1 for the layer that reads the inputs, 2 for the next, and so on.
 
 
 class NewWeight(NamedTuple):

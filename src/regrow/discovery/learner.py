@@ -45,6 +45,7 @@ class Learner(Settings):
     similarity: float = Field(0, ge=0, le=1)  # The correlation between normal features at first.
     standardise: bool = later_field(False)  # Each input, by its running mean and deviation,
     standardise_rate: float = later_field(0.01, ge=0, le=0.5)  # which move by this share a step.
+    standardise_floor: float = later_field(1e-8, ge=1e-12)  # Added to each input's variance.
 
     @model_validator(mode="before")
     @classmethod
@@ -65,7 +66,8 @@ class Learner(Settings):
 
     @model_validator(mode="after")
     def _check_effect(self) -> Self:
-        idle = {} if self.standardise else {"standardise_rate": "without standardise"}
+        of_standardising = [] if self.standardise else ["standardise_rate", "standardise_floor"]
+        idle = dict.fromkeys(of_standardising, "without standardise")
         idle |= {} if self.method else {"generator": "without a method, to ask for features"}
         if self.initialisation != "normal":
             why = f"with {self.initialisation} initialisation"

@@ -62,6 +62,8 @@ class Traced(NDArrayOperatorsMixin):
 
 def fma(factor: Any, other: Any, addend: Any) -> Any:
     """`factor * other + addend`, which the compiled engines round once."""
+    if not any(isinstance(each, Traced) for each in (factor, other, addend)):
+        return factor * other + addend  # So that a hook can be tried on plain numbers.
     return apply("fma", factor, other, addend)
 
 

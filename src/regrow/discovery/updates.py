@@ -19,7 +19,8 @@ from regrow.discovery.expressions import (
 from regrow.discovery.programs import Program
 
 DESCENT = field("weight.descent")
-SHARED = ("rule.", "optimiser.", "net.", "weight.step", "weight.fan_in")  # By a layer's weights.
+# What is the same for all of a layer's weights.
+SHARED = ("rule.", "optimiser.", "net.", "weight.step", "weight.fan_in", "weight.layer")
 
 
 class Statistic(NamedTuple):

@@ -13,6 +13,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE = "#0173b2", "#de8f05", "#029e73", "#d55e00", "
 BROWN, PINK, GREY, SKY = "#ca9161", "#fbafe4", "#949494", "#56b4e9"
 INDIGO, WINE, OLIVE, PINE, BLACK = "#332288", "#882255", "#999933", "#115522", "#111111"
 SILVER, GOLD, LILAC, COCOA, ROSE = "#b4bcc8", "#f0c000", "#9e86e8", "#5c3a21", "#f2708c"
+MINT, CRIMSON, SLATE = "#5fd3b0", "#b00020", "#5b6b7c"
 # For other methods. No built-in one has any of these.
 SPARE = ["#e6194b", "#7b3294", "#008b9b", "#8c510a", "#66a61e", "#4d4d8c", "#b8860b", "#f032e6"]
 
@@ -35,7 +36,10 @@ KNOWN = {
     "adam+cbp": ("Adam, continual backprop", LILAC),
     "upgd": ("UPGD", COCOA),
     "selective_reinit": ("selective reinitialisation", ROSE),
+    "adaptable_cbp+l2_init": ("adaptable CBP and L2 Init", MINT),
     "regrowth": ("Regrowth", BLACK),
+    "regrowth+cbp": ("Regrowth and adaptable CBP", CRIMSON),
+    "regrowth_defaults": ("Regrowth at its defaults", SLATE),
     # Strategies, which share no picture with those.
     "Frozen": ("Frozen", GREY),
     "Committee": ("Committee", BLACK),

@@ -1,5 +1,7 @@
 """Sweeps a cell's grid, on streams of samples that evaluation never sees."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -8,7 +10,7 @@ from regrow.core.randomness import generator
 from regrow.studies.cell import Cell, word
 from regrow.studies.study import AnyExperiment
 
-ROUND = 8  # Settings tried between looks at the best so far.
+ROUND = 8  # The fewest settings that are tried between looks at the best so far.
 NOT_SETTINGS = {"point", "score", "gap_to_best_se"}  # In a sweep.
 
 
@@ -19,34 +21,48 @@ def tune(
     runs: tuple[int, int],
     budget: int | None = None,
     at_once: int = ROUND,
+    scouts: Sequence[tuple[AnyExperiment, int]] = (),
 ) -> xr.Dataset:
-    """Scores settings of each cell, `at_once` at most. `point` is a setting's index in its grid."""
+    """Scores settings of each cell, `at_once` at most. `point` is a setting's index in its grid.
+
+    `scouts` are cheaper experiments, with budgets. Each search starts from the last one's best.
+    """
     experiment.check_unchanged(cells)
-    tables = []
+    tables, numbers = [], range(*runs)
     for cell in cells:
         errors: dict[int, np.ndarray] = {}
-        allowed = min(budget or cell.size, cell.size)
-        while len(errors) < allowed:
-            scores = {point: float(np.mean(by_run)) for point, by_run in errors.items()}
-            points = _next_points(cell, scores, allowed, experiment.seed)[: max(ROUND, at_once)]
-            candidates = {str(point): experiment.build(cell.point(point)) for point in points}
-            data = experiment.run(given, candidates, range(*runs))
-            errors |= zip(points, experiment.score(data, str(cell.tune_for)), strict=True)
+        last = min(budget or cell.size, cell.size)
+        size = max(ROUND, experiment.runs_at_once(cell) // len(numbers))  # Fills the lanes.
+        for stage, allowed in [*(scouts if last < cell.size else ()), (experiment, last)]:
+            allowed = min(allowed, cell.size)
+            leads, errors = _best_first(errors)[: min(size, allowed // 2)], {}
+            while len(errors) < allowed:
+                points = _next_points(cell, _best_first(errors), leads, allowed, size, stage.seed)
+                points = points[: max(ROUND, at_once)]
+                candidates = {str(point): stage.build(cell.point(point)) for point in points}
+                data = stage.run(given, candidates, numbers)
+                errors |= zip(points, stage.score(data, str(cell.tune_for)), strict=True)
         tables.append(_sweep_table(cell, errors).rename_axis(index={"case": experiment.dims[1]}))
     return _as_dataset(tables).assign_attrs(study=cells[0].study)
 
 
-def _next_points(cell: Cell, scores: dict[int, float], budget: int, seed: int) -> list[int]:
-    """A third of the budget samples the grid at random; the rest climbs from the best setting."""
+def _best_first(errors: dict[int, np.ndarray]) -> list[int]:
+    return sorted(errors, key=lambda point: float(np.mean(errors[point])))
+
+
+def _next_points(
+    cell: Cell, tried: list[int], leads: list[int], budget: int, size: int, seed: int
+) -> list[int]:
+    """The leads, or else a third of the budget at random; then the best setting's neighbours."""
     if budget == cell.size:
-        return list(range(len(scores), budget))
+        return list(range(len(tried), budget))
     untried = generator(seed, "search").permutation(cell.size)
-    untried = untried[~np.isin(untried, list(scores))]
-    if len(scores) < budget // 3 or not scores:
-        return untried[: max(1, budget // 3 - len(scores))].tolist()
-    best = np.unravel_index(min(scores, key=scores.__getitem__), cell.shape)
+    first = leads or untried[: max(1, budget // 3)].tolist()
+    if len(tried) < len(first):
+        return first[len(tried) :]
+    untried, best = untried[~np.isin(untried, tried)], np.unravel_index(tried[0], cell.shape)
     distances = np.square(np.transpose(np.unravel_index(untried, cell.shape)) - best).sum(1)
-    return untried[distances.argsort(kind="stable")][: min(ROUND, budget - len(scores))].tolist()
+    return untried[distances.argsort(kind="stable")][: min(size, budget - len(tried))].tolist()
 
 
 def _sweep_table(cell: Cell, errors: dict[int, np.ndarray]) -> pd.DataFrame:

@@ -22,6 +22,7 @@ class Ruled(NamedTuple):
     before: Tensor
     step: float
     fan_in: int
+    layer: int
     bound: float
     age: Callable[[], Tensor]
 
@@ -112,6 +113,7 @@ class Rule:
             "weight.gradient": lambda: each.after.grad.to_dense().to(like),  # type: ignore[union-attr]
             "weight.step": lambda: like.new_tensor(each.step),
             "weight.fan_in": lambda: like.new_tensor(each.fan_in),
+            "weight.layer": lambda: like.new_tensor(each.layer),
             "weight.noise": lambda: drawn(torch.randn, 0),
             "weight.fresh": lambda: (2 * drawn(torch.rand, 1) - 1) * each.bound,
         }

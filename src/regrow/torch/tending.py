@@ -107,7 +107,7 @@ class Tending:
         for layer in [Layer("", range(1), "it is nobody's"), *self.layers]:
             self.blanks.append(like.new_zeros(len(self.units.terms.results) + 1, len(layer.units)))
             self.blanks[-1][-1], self.is_tended[layer.span] = bool(layer.left), not layer.left
-        self.fan_ins = self.anatomy.ruled(self.findings)
+        self.ruled = self.anatomy.ruled(self.findings)
         self.unseen = [name for name in self.anatomy.matrices if name not in self.findings.uses]
         self.magnitudes = {
             name: Magnitudes(self.layers, parameters, like, *roles)
@@ -135,7 +135,7 @@ class Tending:
             for name in parameters.keys() - self.sizes.keys():
                 self.sizes[name] = float(parameters[name].detach().double().square().mean().sqrt())
         else:
-            names = list(self.fan_ins) if self.situation == self._situation() else list(parameters)
+            names = list(self.ruled) if self.situation == self._situation() else list(parameters)
         return {name: parameters[name].detach().clone() for name in names} if self.rule else {}
 
     @torch.compiler.disable
@@ -259,11 +259,11 @@ class Tending:
                 return oldest
             return moments.ages_of(parameter, self._ages(), owners).minimum(oldest)
 
-        for name, fan_in in self.fan_ins.items():
+        for name, (fan_in, layer) in self.ruled.items():
             after = self.anatomy.parameters[name]
             self.rule.meet(name, before[name])
             if after.grad is not None:
-                about = float(groups[id(after)]["lr"]), fan_in, self.bound(name)
+                about = float(groups[id(after)]["lr"]), fan_in, layer, self.bound(name)
                 yield Ruled(name, after, before[name], *about, partial(age, after))
 
     def _companions(self, name: str) -> Iterator[tuple[Tensor, Any]]:

@@ -64,11 +64,9 @@ class Reference:
     def run(self, rule, tester):
         stream = samples(self.task)
         inputs = torch.tensor(stream.x.values).double()
-        for x, y in zip(
-            standardised(inputs) if self.learner.standardise else inputs,
-            stream.y.values,
-            strict=True,
-        ):
+        if self.learner.standardise:
+            inputs = standardised(inputs, self.learner.standardise_floor)
+        for x, y in zip(inputs, stream.y.values, strict=True):
             self.bits = draw_bits(self.engine.nets["key"], draw_bits(words(0), words(self.time)))
             self.time += 1
             self.g = self.gradients(x, y)
@@ -149,7 +147,7 @@ class Reference:
                 each[i] = 0
 
 
-def standardised(x, rate=0.01):
+def standardised(x, floor, rate=0.01):
     """From the weighted moments of the samples so far."""
     weights = torch.zeros(len(x), dtype=x.dtype)
     for t in range(len(x)):
@@ -157,16 +155,19 @@ def standardised(x, rate=0.01):
         weights *= 1 - share
         weights[t] = share
         mean = weights @ x
-        yield (x[t] - mean) / (weights @ (x - mean) ** 2 + 1e-8).sqrt()
+        yield (x[t] - mean) / (weights @ (x - mean) ** 2 + floor).sqrt()
 
 
 def regrowth(net, k, w, descent):
+    """Its traces are tested apart. Here, Python works them out from the reference's errors."""
+    plugin = net.learner.rule
     if k == 0:
-        ago = np.arange(net.time)[::-1]
-        recent, usual = (rate * (1 - rate) ** ago @ net.errors for rate in (0.05, 0.001))
-        net.pull = 0.02 * max(0, 1 - 2 * (usual + 0.01) / recent)
-        net.age = (getattr(net, "age", 0) + 1) * (1 - net.pull)
-    return w + descent / (1 + net.age / 50) + net.pull * (2 * net.initial[k] - w)
+        old = getattr(net, "traces", SimpleNamespace(**dict.fromkeys(plugin.net_traces, 0)))
+        new = plugin.trace_net(SimpleNamespace(error=net.errors[-1] ** 0.5, traces=old))
+        net.traces = SimpleNamespace(**dict(zip(plugin.net_traces, map(float, new), strict=True)))
+    strength, goal = (0.4, 2 * net.initial[k]) if k < 2 else (0.2, net.initial[k])
+    pull = ((net.g[k] == 0) * (plugin.idle or 0)).clamp(min=strength * net.traces.pull)
+    return w + descent / (1 + (net.traces.age / 50) ** 2) + pull * (goal - w)
 
 
 def upgd(net, k, w, descent):
@@ -199,6 +200,7 @@ def normalised(net, k, w, descent):
     return w + descent / max(norm.norm(), 1) + shift
 
 
+JUMPY = dict(strength=0.4, reach=0.5, spread=2, patience=50, ratio=0.8, proof=1)
 RULES = {
     "l2": (L2(strength=0.05), lambda net, k, w, d: w + d - net.step(k) * 0.05 * w),
     "l2_init": (
@@ -213,7 +215,8 @@ RULES = {
         WeightClipping(bound=0.8),
         lambda net, k, w, d: (w + d).clamp(-0.8 / net.fan_in(k) ** 0.5, 0.8 / net.fan_in(k) ** 0.5),
     ),
-    "regrowth": (Regrowth(strength=0.02, spread=2, patience=50), regrowth),
+    "regrowth": (Regrowth(**JUMPY), regrowth),
+    "idle": (Regrowth(**JUMPY, idle=0.01), regrowth),
     "upgd": (UPGD(decay=0.99), upgd),
     "selective": (SelectiveReinitialisation(period=70, threshold=0.1), selective),
     "normalised": (Normalised(), normalised),
@@ -293,6 +296,7 @@ def test_testers(tester):
         dict(rule="l2_init", features=[130, 16, 120], hidden_bias=False),
         dict(rule="l2", feature_step=0),
         dict(standardise=True, activation="tanh", step=0.02),
+        dict(standardise=True, standardise_floor=0.5),
         dict(task=GCFD(subtasks=2, length=150, window=9), tester="continual", step=0.02),
         dict(task=Permuted(x=X, y=np.arange(200) % 20, change="labels", subtasks=2)),
     ],

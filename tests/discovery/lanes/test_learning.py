@@ -1,5 +1,8 @@
 """The kernel against float64 statements of each rule that share no code with it."""
 
+from collections import namedtuple
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -129,17 +132,28 @@ def test_weight_clipping():
     assert_matches_autograd(TASK, rule, plugin=WeightClipping(bound=0.2))
 
 
+def test_l2_init_by_layer():
+    def rule(w, descent, step, initial, fan_in, **_):
+        strength, goal = (0.1, 2 * initial) if fan_in == TASK.inputs else (0.03, initial)
+        return w + descent - step * strength * (w - goal)
+
+    assert_matches_autograd(TASK, rule, plugin=L2Init(strength=0.1, reach=0.3, spread=2))
+
+
 def test_regrowth():
-    ages = [0]
+    """Its traces are tested apart. Here, Python works them out from the reference's errors."""
+    plugin = Regrowth(strength=0.4, reach=0.5, spread=3, patience=50, ratio=0.8, proof=1)
+    Traces = namedtuple("Traces", plugin.net_traces)
+    seen = [Traces(0, 0, 0, 0, 0)]
 
-    def rule(w, descent, initial, errors, **_):
-        ago = np.arange(len(errors))[::-1]
-        recent, usual = (rate * (1 - rate) ** ago @ errors for rate in (0.05, 0.001))
-        pull = 0.05 * max(0, 1 - 2 * (usual + 0.01) / max(recent, 1e-30))
-        ages[len(errors) :] = [(ages[len(errors) - 1] + 1) * (1 - pull)]
-        return w + descent / (1 + ages[-1] / 50) + pull * (3 * initial - w)
+    def rule(w, descent, initial, errors, fan_in, **_):
+        net = SimpleNamespace(error=errors[-1] ** 0.5, traces=seen[len(errors) - 1])
+        seen[len(errors) :] = [now := Traces(*map(float, plugin.trace_net(net)))]
+        strength, goal = (0.4, 3 * initial) if fan_in == TASK.inputs else (0.2, initial)
+        return w + descent / (1 + (now.age / 50) ** 2) + strength * now.pull * (goal - w)
 
-    assert_matches_autograd(TASK, rule, plugin=Regrowth(strength=0.05, spread=3, patience=50))
+    assert_matches_autograd(TASK, rule, plugin=plugin)
+    assert {np.sign(each.pull) + (each.pull == 1) for each in seen} == {0, 1, 2}  # All three cases.
 
 
 def test_a_decay_below_float32_resolution_still_acts():

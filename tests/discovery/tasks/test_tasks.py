@@ -47,6 +47,14 @@ def test_a_unit_recurs_every_64_subtasks():
     assert gaps.mean() == pytest.approx(64.25, rel=0.06)
 
 
+def test_a_target_fades_from_the_last_in_a_straight_line():
+    tables = np.vstack([np.zeros(128), truth_tables(500)])  # More than one batch.
+    stream = samples(GCFD(subtasks=500, length=2500, fade=0.4))
+    codes, share = stream.x.values @ 2 ** np.arange(7), np.tile(np.arange(2500) / 1000, 500)
+    old, new = (tables[stream.subtask - ago, codes] for ago in (1, 0))
+    np.testing.assert_allclose(stream.y, old + share.clip(max=1) * (new - old), atol=1e-6)
+
+
 def test_sample_counts():
     """Claim T4-5."""
     visits = np.unique(samples(GCFD(subtasks=1)).x, axis=0, return_counts=True)[1]

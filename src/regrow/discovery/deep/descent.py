@@ -150,7 +150,7 @@ class Descent:
 
     def fields_of_layer(self, n: int) -> dict[str, Any]:
         step, fan_in = self.network.about[n].step, float(self.layout.sizes[n - 1])
-        return {"weight.step": step, "weight.fan_in": fan_in}
+        return {"weight.step": step, "weight.fan_in": fan_in, "weight.layer": float(n)}
 
     def fields_of_row(self, n: int, part: str, row: Any) -> Callable[[Any], dict[str, Any]]:
         """For each of its vectors, the weights' fields. LLVM drops those that nothing reads."""

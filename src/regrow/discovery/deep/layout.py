@@ -131,7 +131,7 @@ class Layout(NamedTuple):
                 *[(str(n), layer) for n in range(self.last + 1)],
                 *[(name, numbers(getattr(self, name).settings)) for name in plugins],
                 ("traces", numbers(self.rule.net_traces)),
-                ("standardise_rate", "f4"),
+                *numbers(["standardise_rate", "standardise_floor"]),
                 ("key", "u4"),
                 *numbers(["clock", "subtask_end"], "i8"),  # In samples.
             ]

@@ -17,7 +17,6 @@ from regrow.discovery.kernels.vectors import Code
 IN_REGISTERS = 7  # A layer of so many vectors has its sums there, even with 256-bit ones.
 ROWS_AT_ONCE = 4  # A wider layer's sums are loaded once for so many rows.
 NEGLIGIBLE = -30  # The log of a probability that counts as 0, and so leads to no denormals.
-EPSILON = 1e-8  # Added to an input's variance.
 
 
 class Network:
@@ -66,7 +65,8 @@ class Network:
             gap = x - inputs.mean[v]
             inputs.mean[v] += rate * gap
             inputs.variance[v] = (1 - rate) * self.fma(rate * gap, gap, inputs.variance[v])
-            inputs.activity[v] = (x - inputs.mean[v]) / np.sqrt(inputs.variance[v] + EPSILON)
+            deviation = np.sqrt(inputs.variance[v] + self.net.standardise_floor)
+            inputs.activity[v] = (x - inputs.mean[v]) / deviation
 
     def sum_inputs(self, n: int) -> None:
         code, layer, count = self.code, self.layers[n], self.count_active(n - 1)

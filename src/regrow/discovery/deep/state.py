@@ -47,6 +47,7 @@ class State:
             for name in getattr(layout, role).settings:
                 net[role][name] = getattr(plugin, name)
         net["standardise_rate"] = learner.standardise_rate
+        net["standardise_floor"] = learner.standardise_floor
         net["key"] = streams.random(run, "replacements").integers(2**32)
         pool = noise_pool(2**NOISE_BITS, streams.random(run, "noise"))
         self.noise = np.resize(pool, len(pool) + LANES * vectors_for(max(sizes[1:]))).astype("f4")

@@ -70,6 +70,7 @@ class Descent:
                 signal = unit.activity if part == "outgoing" else 1
                 own = dict(descent=self.output_push * signal, step=net.output_step)
                 own |= dict(gradient=-2 * self.view.error * signal, fan_in=net.features)
+            own["layer"] = 1.0 if i < last else 2.0
             own |= self.stored(
                 index, i, {"incoming": net.weight_scale, "outgoing": net.output_scale}.get(part, 0)
             )

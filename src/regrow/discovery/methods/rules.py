@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import Field
 
+from regrow.core.settings import later_field
 from regrow.discovery.definitions import Net, Weight, WeightRule
 from regrow.discovery.methods.activations import tanh
 from regrow.discovery.methods.optimisers import warmth
@@ -30,8 +31,17 @@ class ShrinkAndPerturb(L2):
 class L2Init(L2):
     """Kumar et al. 2023: decays every weight towards its initial value."""
 
+    # Not in the source. They are as `Regrowth`'s, so that a comparison can give it the same.
+    reach: float | None = later_field(None, ge=0)
+    spread: float | None = later_field(None, ge=0)
+
     def change(self, weight: Weight, net: Net) -> float:
-        return fma(-weight.step * self.strength, weight.value - weight.initial, weight.descent)
+        strength, goal = self.strength, weight.initial
+        if self.reach is not None and weight.layer > 1.0:
+            strength = self.reach * strength
+        if self.spread is not None and weight.layer == 1.0:
+            goal = self.spread * goal
+        return fma(-weight.step * strength, weight.value - goal, weight.descent)
 
 
 class WeightClipping(WeightRule):
@@ -42,37 +52,6 @@ class WeightClipping(WeightRule):
     def change(self, weight: Weight, net: Net) -> float:
         limit = self.bound * (1.0 / np.sqrt(weight.fan_in))
         return min(max(weight.descent, -limit - weight.value), limit - weight.value)
-
-
-class Regrowth(WeightRule):
-    """Ours. Surprise tests the whole network, and failing it regrows every feature in part.
-
-    While the error of the last few samples is far above its usual level, all weights slide towards
-    a widened copy of their initial values, and grow young again by as much. Young weights take
-    whole steps, and older ones smaller steps. Unlike a steady decay, this costs no accuracy once a
-    target is learned.
-    """
-
-    strength: float = Field(0.01, ge=0, le=1)  # The most of the way that one step can slide.
-    spread: float = Field(4.0, ge=0)  # Multiplies the initial weights.
-    patience: float = Field(3000, gt=0)  # The age at which steps are halved.
-    ratio: float = Field(2.0, gt=0)  # Of recent to usual error, above which it is surprised.
-    margin: float = Field(0.01, gt=0)  # Added to the usual error, so that noise near 0 is no news.
-    recent_rate: float = Field(0.05, gt=0, le=1)
-    usual_rate: float = Field(0.001, gt=0, le=1)
-    net_traces = ("recent", "usual", "pull", "age")
-
-    def trace_net(self, net: Net) -> tuple[float, ...]:
-        old, squared = net.traces, net.error * net.error
-        recent = fma(self.recent_rate, squared - old.recent, old.recent)
-        usual = fma(self.usual_rate, squared - old.usual, old.usual)
-        bar = self.ratio * (usual + self.margin)
-        pull = self.strength * (1.0 - bar / recent) if recent > bar else 0.0
-        return recent, usual, pull, (old.age + 1.0) * (1.0 - pull)
-
-    def change(self, weight: Weight, net: Net) -> float:
-        descent = weight.descent * (self.patience / (self.patience + net.traces.age))
-        return fma(net.traces.pull, fma(self.spread, weight.initial, -weight.value), descent)
 
 
 class UPGD(WeightRule):

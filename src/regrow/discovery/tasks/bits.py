@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from fractions import Fraction
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -47,16 +47,27 @@ class GCFD(BitTask):
 
     target_features: int = Field(2, ge=1, le=10_000)
     threshold: float = Field(0.6, ge=0, le=1)  # The share of a unit's bits that must match.
+    # The share of a subtask over which the last target fades into the new one.
+    fade: float = later_field(0, ge=0, le=1)
 
     def coded(self, random: Random, batches: list[np.ndarray]) -> Samples:
         inputs, patterns, signs = random("inputs"), random("patterns"), random("signs")
         needed = math.ceil(Fraction(str(self.threshold)) * self.inputs)  # 0.6 x 25 is just 15.
+        last: tuple[Any, Any] = 0, 0  # The first target fades in from 0.
         for lengths in batches:
             shape = len(lengths), self.target_features
             codes = self.random_codes(inputs, lengths.sum())
             units = self.random_codes(patterns, math.prod(shape)).reshape(shape)
             misses = np.full(shape, self.inputs - needed, codes.dtype)
-            yield codes, sum_units(codes, lengths, units, misses, random_signs(signs, shape))
+            weights = random_signs(signs, shape)
+            targets = sum_units(codes, lengths, units, misses, weights)
+            if self.fade:
+                old_units, old_weights = np.roll(units, 1, 0), np.roll(weights, 1, 0)
+                (old_units[0], old_weights[0]), last = last, (units[-1], weights[-1])
+                old = sum_units(codes, lengths, old_units, misses, old_weights)
+                left = np.concatenate([1 - np.arange(n) / (self.fade * n) for n in lengths])
+                targets += left.clip(0).astype(np.float32) * (old - targets)
+            yield codes, targets
 
 
 class Linear(BitTask):

@@ -63,6 +63,8 @@ def ranking(runs: xr.Dataset, sweep: xr.Dataset, study: dict[str, Any]) -> pd.Da
             )
     table = pd.DataFrame(rows, labels)
     if study["measure"] != "accuracy":
+        ranks = table.mean_error.fillna(np.inf).groupby(table.net.to_numpy()).rank(method="min")
+        table["mean_rank"] = ranks.to_numpy(int)
         return mark_best(table, "net", late_error="min", mean_error="min")
     table[["late_error", "low", "high"]] = _percent(table[["late_error", "high", "low"]].to_numpy())
     table[["gap", "gap_se"]] *= 100

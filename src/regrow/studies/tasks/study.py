@@ -26,15 +26,27 @@ STEP_KEYS = {"step", "feature_step", *OUTPUT_STEP_KEYS}
 Measure = Literal["final_error", "mean_error", "accuracy"]
 
 
+class Scouting(Settings):
+    """A shorter search, which shows a longer one where to start. Its second half is scored."""
+
+    subtasks: PositiveInt
+    budget: int = Field(ge=2)
+
+
 class TaskTuning(Tuning):
     subtasks: PositiveInt = 30
     runs: int = Field(20, ge=1, le=MAX_RUNS)
     last: PositiveInt = 1  # The score is the mean over this many subtasks, at the end.
+    scouting: list[Scouting] = later_field([])
 
     @model_validator(mode="after")
     def _check_last(self) -> Self:
         if self.last > self.subtasks:
             raise ValueError(f"last ({self.last}) must be at most subtasks ({self.subtasks})")
+        if self.scouting and not self.budget:
+            raise ValueError("scouting has no effect without a budget")
+        if any(each.subtasks > self.subtasks for each in self.scouting):
+            raise ValueError(f"scouting must have at most the tuning's {self.subtasks} subtasks")
         return self
 
 
@@ -151,6 +163,15 @@ class TaskStudy(Study):
             return kind(**own, task=self.task, diagnostics=self.diagnoses, **kept)
         task = Task.parse(self.task.model_dump() | {"subtasks": self.tuning.subtasks})
         return kind(**own, task=task, stream="tuning", last=self.tuning.last)
+
+    def scouts(self, seed: int, device: str) -> list[tuple[TaskExperiment, int]]:
+        """Each one's experiment and budget."""
+        found = []
+        for each in self.tuning.scouting:
+            tuning = TaskTuning(subtasks=each.subtasks, last=-(-each.subtasks // 2))
+            shorter = self.model_copy(update={"tuning": tuning})
+            found.append((shorter.experiment(seed, True, device), each.budget))
+        return found
 
     @cached_property
     def named_nets(self) -> dict[str, Grid]:

@@ -91,16 +91,24 @@ class Anatomy:
         axes = (use.axis for use in findings.uses.get(name, []) if use.role == "incoming")
         return self.parameters[name].numel() // self.parameters[name].shape[next(axes, 0)]
 
-    def ruled(self, findings: Findings) -> dict[str, int]:
-        """The weights and biases that a rule may act on, with their fan-ins. Norms have none."""
-        fan_ins = {}
-        for name in self.matrices:
-            is_norms = any(use.role in ("zero", "one") for use in findings.uses.get(name, []))
-            if self.is_chosen(layer_name(name.replace("_hh", "_ih"))) and not is_norms:
-                fan_ins[name] = self.fan_in(name, findings)
+    def ruled(self, findings: Findings) -> dict[str, tuple[int, int]]:
+        """The weights and biases that a rule may act on, with their fan-ins and layers' numbers.
+
+        Layers are counted in the order in which the model first used them. Norms are no layers.
+        """
+        layers = {
+            name: layer_name(name.replace("_hh", "_ih"))
+            for name in self.matrices
+            if not any(use.role in ("zero", "one") for use in findings.uses.get(name, []))
+        }
+        in_order = dict.fromkeys(layers[k] for k in [*findings.uses, *layers] if k in layers)
+        numbers, found = {layer: n for n, layer in enumerate(in_order, 1)}, {}
+        for name, layer in layers.items():
+            if self.is_chosen(layer):
+                found[name] = self.fan_in(name, findings), numbers[layer]
                 bias = bias_name(name)
-                fan_ins |= {bias: fan_ins[name]} if bias in self.parameters else {}
-        return {name: count for name, count in fan_ins.items() if not self.is_fixed(name)}
+                found |= {bias: found[name]} if bias in self.parameters else {}
+        return {name: about for name, about in found.items() if not self.is_fixed(name)}
 
 
 def _plain(name: str) -> str:

@@ -118,7 +118,8 @@ class TaskJobs(StudyJobs):
         study, twins = self.study, self._twins()
         recorded = self.jobs.record.summaries(study.against or "")  # A sweep, then runs.
         at_once = VALUES_AT_ONCE // (study.tuning.runs * study.tuning.subtasks)
-        self.tune(range(study.tuning.runs), recorded[:1], at_once=at_once)
+        scouts = study.scouts(self.jobs.config.seed, self.jobs.config.device)
+        self.tune(range(study.tuning.runs), recorded[:1], at_once=at_once, scouts=scouts)
         self.evaluate([cell for cell in self.cells if cell.name not in twins], range(study.runs))
         job: dict[str, Any] = study.summary | {"is_detailed": bool(study.curves)}
         job |= {"reads": recorded[1:], "paths": {"rivals": recorded[1]}} if recorded else {}
