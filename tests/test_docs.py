@@ -1,10 +1,13 @@
 """The docs say what the record shows."""
 
+import doctest
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from regrow import store
 
@@ -23,6 +26,21 @@ def test_the_first_example_of_late_labels_gains(capsys):
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/feedback.md").read_text(), re.S)[1], {})
     frozen, grown = map(float, capsys.readouterr().out.split())
     assert grown > frozen + 0.15
+
+
+def test_the_reference_is_current():
+    made = runpy.run_path(str(ROOT / "docs/reference.py"))["page"]()
+    assert (ROOT / "docs/reference.md").read_text() == made
+
+
+@pytest.mark.parametrize(
+    "example",
+    re.findall(r"```pycon\n(.*?)```", (ROOT / "docs/reference.md").read_text(), re.S),
+    ids=lambda example: example.splitlines()[-2][4:40],
+)
+def test_the_references_examples(example):
+    test = doctest.DocTestParser().get_doctest(example, {"__name__": __name__}, "example", None, 0)
+    assert doctest.DocTestRunner().run(test).failed == 0
 
 
 def test_the_count_of_findings():

@@ -69,6 +69,7 @@ def _attribute_digest(attributes: dict[Any, Any]) -> str:
 
 
 def save(data: xr.Dataset, path: Path | str) -> None:
+    """With a digest of each variable. The file gets its name only once it is whole."""
     data, by_name = data.drop_encoding().copy(), _digests(data)
     for name, found in by_name.items():
         data[name].attrs = dict(sorted((data[name].attrs | {"digest": found}).items()))

@@ -39,11 +39,11 @@ class Weight(NamedTuple):
 
     value: float
     descent: float  # What the optimiser would add: by default, -step * gradient.
-    step: float
+    step: float  # Its layer's step size.
     initial: float  # Its value at the start, or when its feature was last replaced.
-    fan_in: float
+    fan_in: float  # The number of its layer's inputs.
     noise: float  # Standard normal, fresh for each weight and step.
-    gradient: float
+    gradient: float  # Of the loss.
     age: float  # Steps, with this one, since a feature at either of its ends was replaced.
     fresh: float  # A new draw from the distribution that it started from.
     traces: Any  # The plug-in's `weight_traces`.
@@ -58,8 +58,8 @@ class NewWeight(NamedTuple):
     fresh: float  # What it would be with no generator: a draw as at first, or for the bias 0.
     noise: float  # Standard normal.
     scale: float  # The deviation of fresh weights.
-    fan_in: float
-    is_bias: float
+    fan_in: float  # The number of its layer's inputs.
+    is_bias: float  # 1 or 0.
 
 
 class Plugin(Named):
@@ -75,6 +75,16 @@ class Plugin(Named):
 
 
 class Activation(Plugin):
+    """What a feature makes of its weighted inputs.
+
+    >>> from regrow.discovery import Activation
+    >>> class Square(Activation):
+    ...     def respond(self, z):
+    ...         return z * z, 2 * z
+    >>> Square().respond(3.0)
+    (9.0, 6.0)
+    """
+
     known = {}
     hooks = ("respond",)
     gain: ClassVar[float] = 1.0  # Scales Kaiming initialisation.
@@ -102,12 +112,35 @@ class Optimiser(WeightPlugin):
 
 
 class WeightRule(WeightPlugin):
+    """Has the last word on how each weight and bias changes in a step.
+
+    >>> from regrow.discovery import GCFD, Learner, WeightRule, simulate
+    >>> class KeepTheFeatures(WeightRule):
+    ...     def change(self, weight, net):
+    ...         return weight.descent if weight.layer > 1 else 0.0
+    >>> net = Learner(activation="tanh", features=5, step=0.01, rule=KeepTheFeatures())
+    >>> data = simulate(GCFD(subtasks=1), {"mine": net}, weights=True)
+    >>> bool(abs(data.final_feature_weights - data.initial_feature_weights).max() < 1e-4)
+    True
+    """
+
     known = {}
     hooks = ("trace_net", "trace_weight", "change")
 
 
 class Tester(Plugin):
-    """Decides when features are replaced, and which. Replacement follows the gradient step."""
+    """Decides when features are replaced, and which. Replacement follows the gradient step.
+
+    >>> from regrow.discovery import GCFD, Learner, Tester, simulate
+    >>> class OldestNowAndThen(Tester):
+    ...     def count(self, net):
+    ...         return 1 / 1024
+    ...     def score(self, feature, net):
+    ...         return -feature.age
+    >>> net = Learner(activation="tanh", features=5, step=0.01, method=OldestNowAndThen())
+    >>> simulate(GCFD(subtasks=1, length=5120), {"mine": net}).replacements.item()
+    5
+    """
 
     known = {}
     hooks = ("trace_net", "trace_feature", "count", "score", "approves")

@@ -30,6 +30,14 @@ AnyOptimiser = Annotated[SerializeAsAny[Optimiser] | None, BeforeValidator(Optim
 
 
 class Learner(Settings):
+    """A network, and how it learns. A plug-in may be given by its name.
+
+    >>> from regrow.discovery import Learner
+    >>> net = Learner(activation="relu", features=[20, 10], step=0.01, rule="L2Init")
+    >>> net.layers, net.feature_step, net.rule.strength
+    ((20, 10), 0.01, 0.0001)
+    """
+
     activation: Annotated[SerializeAsAny[Activation], BeforeValidator(Activation.parse)]
     features: int | tuple[int, ...]  # The size of each hidden layer.
     feature_step: float = Field(ge=0)  # With 0, gradients leave the features alone.
@@ -43,8 +51,8 @@ class Learner(Settings):
     initialisation: Literal["normal", "kaiming", "torch"] = "normal"
     deviation: float = Field(0.1, ge=0)  # Of normal feature weights.
     similarity: float = Field(0, ge=0, le=1)  # The correlation between normal features at first.
-    standardise: bool = later_field(False)  # Each input, by its running mean and deviation,
-    standardise_rate: float = later_field(0.01, ge=0, le=0.5)  # which move by this share a step.
+    standardise: bool = later_field(False)  # Each input, by its running mean and deviation.
+    standardise_rate: float = later_field(0.01, ge=0, le=0.5)  # Those move so far each step.
     standardise_floor: float = later_field(1e-8, ge=1e-12)  # Added to each input's variance.
 
     @model_validator(mode="before")

@@ -56,7 +56,7 @@ def simulate(
             classification or several hidden layers, since it would take small nets far longer.
         progress: Whether to show a bar on a terminal, once a call has taken two seconds.
 
-    >>> from regrow.discovery import GCFD
+    >>> from regrow.discovery import GCFD, Learner, simulate
     >>> net = Learner(activation="tanh", features=15, feature_step=0.025, output_step=0.01)
     >>> data = simulate(GCFD(subtasks=3), {"bp": net}, runs=2, progress=False)
     >>> dict(data["final_error"].sizes)

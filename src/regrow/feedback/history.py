@@ -40,6 +40,7 @@ def evaluate(
 
     >>> from sklearn.datasets import load_digits
     >>> from sklearn.naive_bayes import MultinomialNB
+    >>> from regrow.feedback import GrowingClassifier, evaluate
     >>> x, y = load_digits(return_X_y=True)
     >>> grower = GrowingClassifier(MultinomialNB().fit(x[:500], y[:500]), queue_size=50)
     >>> history = evaluate(grower, x[500:700], y[500:700])

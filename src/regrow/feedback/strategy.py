@@ -11,7 +11,17 @@ from regrow.feedback.state import Grower
 
 
 class Strategy(Named):
-    """Holds only settings. What it remembers goes in the grower's `queue` and `notes`."""
+    """Holds only settings. What it remembers goes in the grower's `queue` and `notes`.
+
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from regrow.feedback import GrowingClassifier, Strategy
+    >>> class Hedge(Strategy):
+    ...     def predict(self, grower, sample, probabilities):
+    ...         return (probabilities + 1 / len(probabilities)) / 2
+    >>> model = GaussianNB().fit([[0], [1], [10], [11]], ["low", "low", "high", "high"])
+    >>> GrowingClassifier(model, Hedge()).observe([10]).tolist()
+    [0.75, 0.25]
+    """
 
     known = {}
     needs_labels: ClassVar[bool] = False

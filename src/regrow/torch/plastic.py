@@ -37,7 +37,10 @@ class Plastic(Optimizer):
         scaler: The `GradScaler`, if there is one and the rule or tester reads `net.error`.
         process_group: The ranks that must replace alike. `DistributedDataParallel`'s is found.
 
+    >>> import torch
+    >>> from torch import nn
     >>> from regrow.discovery import ReDo
+    >>> from regrow.torch import Plastic
     >>> model = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 1))
     >>> optimiser = Plastic(torch.optim.Adam(model.parameters()), model, method=ReDo())
     >>> model(torch.ones(2, 4)).mean().backward()

@@ -13,17 +13,23 @@ def tanh(z: float) -> float:
 
 
 class Identity(Activation):
+    """`z`."""
+
     def respond(self, z: float) -> tuple[float, float]:
         return z, 1.0
 
 
 class Logistic(Activation):
+    """`1 / (1 + exp(-z))`."""
+
     def respond(self, z: float) -> tuple[float, float]:
         output = fma(0.5, tanh(0.5 * z), 0.5)
         return output, fma(-output, output, output)
 
 
 class Tanh(Activation):
+    """`tanh(z)`."""
+
     gain = 5 / 3
 
     def respond(self, z: float) -> tuple[float, float]:
@@ -32,6 +38,8 @@ class Tanh(Activation):
 
 
 class ReLU(Activation):
+    """`max(z, 0)`."""
+
     gain = 2**0.5
 
     def respond(self, z: float) -> tuple[float, float]:
@@ -39,6 +47,8 @@ class ReLU(Activation):
 
 
 class SoftSign(Activation):
+    """`z / (1 + abs(z))`."""
+
     def respond(self, z: float) -> tuple[float, float]:
         shrink = 1.0 / (1.0 + abs(z))
         return z * shrink, shrink * shrink

@@ -26,7 +26,7 @@ class Regrowth(WeightRule):
     patience: float = Field(10_000, gt=0)  # The age at which steps are halved.
     ratio: float = Field(1.5, gt=0)  # A squared error so many times the usual one adds to doubt.
     proof: float = Field(2.4, gt=0)  # The doubt at which it is surprised.
-    alertness: float = Field(20.0, ge=0, le=YOUTH)  # To a slow rise.
+    alertness: float = Field(20.0, ge=0, le=YOUTH)  # How fast a slow rise makes it younger.
     # For batches: each step, a weight that no sample used slides so far.
     idle: float | None = Field(None, ge=0, le=1)
     net_traces = ("usual", "lately", "doubt", "age", "pull")

@@ -13,7 +13,7 @@ from regrow.discovery.tracing import fma, of_layer, of_net
 class L2(WeightRule):
     """Decays every weight and bias towards 0."""
 
-    strength: float = Field(1e-4, ge=0)
+    strength: float = Field(1e-4, ge=0)  # The decay in a step is this times the step size.
 
     def change(self, weight: Weight, net: Net) -> float:
         return fma(-weight.step * self.strength, weight.value, weight.descent)
@@ -22,7 +22,7 @@ class L2(WeightRule):
 class ShrinkAndPerturb(L2):
     """Ash and Adams 2020, in the per-step form of Dohare et al. 2024: L2, then noise."""
 
-    noise: float = Field(1e-5, ge=0)
+    noise: float = Field(1e-5, ge=0)  # The deviation of what is added each step.
 
     def change(self, weight: Weight, net: Net) -> float:
         return fma(self.noise, weight.noise, super().change(weight, net))
@@ -31,9 +31,9 @@ class ShrinkAndPerturb(L2):
 class L2Init(L2):
     """Kumar et al. 2023: decays every weight towards its initial value."""
 
-    # Not in the source. They are as `Regrowth`'s, so that a comparison can give it the same.
-    reach: float | None = later_field(None, ge=0)
-    spread: float | None = later_field(None, ge=0)
+    # The source has neither of these. They let a comparison give it the freedoms of `Regrowth`.
+    reach: float | None = later_field(None, ge=0)  # Multiplies the strength after the first layer.
+    spread: float | None = later_field(None, ge=0)  # Multiplies the first layer's initial weights.
 
     def change(self, weight: Weight, net: Net) -> float:
         strength, goal = self.strength, weight.initial
@@ -58,7 +58,7 @@ class UPGD(WeightRule):
     """Elsayed and Mahmood 2024: useful weights are shielded from the gradient, and from noise."""
 
     decay: float = Field(0.9999, ge=0, lt=1)  # Of the utility.
-    noise: float = Field(0.1, ge=0)
+    noise: float = Field(0.1, ge=0)  # The deviation of what is added to the gradient.
     strength: float = Field(0.01, ge=0)  # Of the weight decay.
     weight_traces = ("utility",)
 
@@ -78,7 +78,7 @@ class UPGD(WeightRule):
 class SelectiveReinitialisation(WeightRule):
     """Hernandez-Garcia et al. 2025: now and then, redraws each weight that hardly matters."""
 
-    period: int = Field(2048, ge=1, le=10**7)
+    period: int = Field(2048, ge=1, le=10**7)  # Steps between tests.
     threshold: float = Field(1e-5, ge=0)  # A share of the layer's mean utility.
     net_traces = ("clock",)
 

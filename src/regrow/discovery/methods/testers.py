@@ -31,8 +31,8 @@ class PRR(RGT):
 class ReDo(Tester):
     """Sokar et al. 2023: now and then, replaces every feature that has been all but silent."""
 
-    period: int = Field(1000, ge=1, le=10**7)
-    threshold: float = Field(0.1, ge=0)
+    period: int = Field(1000, ge=1, le=10**7)  # Steps between tests.
+    threshold: float = Field(0.1, ge=0)  # A share of the layer's mean activity.
     net_traces = ("clock",)
     feature_traces = ("total_activity",)
 
@@ -58,7 +58,7 @@ class ContinualBackprop(Tester):
 
     rate: float = Field(1e-4, ge=0, le=1)  # The share of mature features replaced each step.
     age: int = Field(100, ge=0, le=10**7)
-    decay: float = Field(0.99, ge=0, lt=1)
+    decay: float = Field(0.99, ge=0, lt=1)  # Of the utility.
     feature_traces: ClassVar[tuple[str, ...]] = ("utility",)
 
     def trace_feature(self, feature: Feature, net: Net) -> tuple[float, ...]:

@@ -139,6 +139,7 @@ class PermutedCIFAR10(KnownImages):
 class Permuted(TableTask):
     """The same changes, over your own arrays `x` and `y`, or a file of them.
 
+    >>> from regrow.discovery import Permuted
     >>> task = Permuted(x=[[0.5, 1], [2, 0], [1, 1]], y=["cat", "dog", "cat"], subtasks=5)
     >>> task.inputs, task.classes, task.length
     (2, 2, 3)

@@ -19,6 +19,19 @@ Samples = Iterator[tuple[np.ndarray, np.ndarray]]
 
 
 class Task(Named):
+    """A stream of samples, in subtasks. Subclass it for one of your own.
+
+    >>> from regrow.discovery import Task, samples
+    >>> class Sums(Task):
+    ...     def stream(self, random, lengths):
+    ...         draws = random("inputs")
+    ...         for length in lengths:
+    ...             x = draws.normal(size=(length, self.inputs))
+    ...             yield x, x.sum(1)
+    >>> samples(Sums(inputs=3, subtasks=2, length=1000)).x.shape
+    (2000, 3)
+    """
+
     known = {}
 
     inputs: int = Field(7, ge=1, le=50_000)

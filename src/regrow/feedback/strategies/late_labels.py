@@ -25,7 +25,7 @@ class FromLabels(Strategy):
     keeps_frozen = True
 
     step: float | None = Field(None, ge=0)
-    pace: float = Field(1e-3, ge=0, le=1)  # See `Pace`. A `step` takes its place.
+    pace: float = Field(1e-3, ge=0, le=1)  # Scales steps to the weights, if no `step`.
 
     @abstractmethod
     def learn(self, grower: Grower, sample: np.ndarray, label: int) -> None: ...
@@ -75,9 +75,9 @@ class Replay(FromLabels):
     """Every few labels, one step on those and on others drawn from the most recent ones."""
 
     pace: float = Field(1.5e-3, ge=0, le=1)
-    memory: int = Field(2000, ge=1, le=100_000)
-    every: int = Field(4, ge=1)
-    replayed: int = Field(20, ge=0, le=4096)
+    memory: int = Field(2000, ge=1, le=100_000)  # Labelled samples kept.
+    every: int = Field(4, ge=1)  # Labels between steps.
+    replayed: int = Field(20, ge=0, le=4096)  # Samples drawn from the memory for a step.
 
     def start_learning(self, grower: Grower) -> None:
         grower.notes["samples"] = room_for(self.memory, grower.example)
@@ -102,7 +102,7 @@ class SimilarSamples(FromLabels):
 
     queue_size: int = Field(1000, ge=1, le=100_000)
     neighbours: int = Field(3, ge=1, le=1024)
-    floor: float = Field(0.95, ge=0, le=1)
+    floor: float = Field(0.95, ge=0, le=1)  # The least resemblance.
     weight: float = Field(0.1, ge=0)  # Of each neighbour, beside the labelled sample's 1.
 
     def learn(self, grower: Grower, sample: np.ndarray, label: int) -> None:

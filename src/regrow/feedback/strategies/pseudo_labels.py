@@ -11,7 +11,7 @@ class PseudoLabels(Strategy):
     """One step towards each confident prediction."""
 
     step: float = Field(1e-5, ge=0)
-    floor: float = Field(0.8, ge=0, le=1)
+    floor: float = Field(0.8, ge=0, le=1)  # The least probability that counts as confident.
 
     def on_sample(self, grower: Grower, slot: int) -> None:
         queue, label = grower.queue, int(grower.queue.probabilities[:, slot].argmax())
