@@ -102,7 +102,8 @@ def test_the_accuracies_of_deep_nets():
     errors = runs.mean_error.sel(algorithm="bp_as_published", block=[1, 2, 10, 25, 50, 75, 150])
     curve = " | ".join(f"{100 * (1 - each):.1f}" for each in errors.mean("run").values)
     assert f"| {curve} |" in page("docs/deep.md")
-    for study, name in {"online_mnist": "deep", "plastic_cnn": "torch"}.items():
+    pages = {"online_mnist": "deep", "input_permuted_leaders": "deep", "plastic_cnn": "torch"}
+    for study, name in pages.items():
         rows = table(f"studies/{study}").query("tuning == 'tuned'")
         in_order = r" \| [^|]+ ".join(rf"\| {each:.1f} \|" for each in rows.accuracy)
         assert re.search(in_order, page(f"docs/{name}.md"))
