@@ -65,7 +65,7 @@ studies:
     task: { name: GCFD, subtasks: 400, length_spread: 0.8 }
     nets: *eight_nets
     grid: *steps_and_sizes
-    methods: [{ name: bp }, *l2_init, *adaptable_cbp, *both, *regrowth, *regrowth_cbp, *defaults]
+    methods: [{ name: bp }, *adaptable_cbp, *both, *regrowth, *regrowth_cbp, *defaults]
     tuning: &shorter { scouting: [{ subtasks: 30, budget: 320 }], subtasks: 200, last: 100, runs: 1, budget: 64 }
     runs: 16
 
