@@ -70,12 +70,20 @@ def test_the_thesis_errors():
 
 
 def test_regrowths_lead():
-    rows = table("studies/leaderboard")
-    theirs = rows[rows.tuning == "thesis"].groupby("net").late_error.min()
-    ours = rows[rows.method == "regrowth"].set_index("net").late_error
-    lead = np.exp(np.log(theirs / ours).mean())
-    assert f"| Regrowth | {lead:.1f} |" in page("docs/methods.md")
-    assert round(lead, -1) == 10 and "a tenth of the final error" in page("README.md")
+    rows = table("studies/leaderboard").query("tuning == 'tuned'")
+    errors = rows.set_index(["method", "net"])[["late_error", "mean_error"]]
+    best_rival = errors.query("not method.str.startswith('regrowth')").groupby("net").min()
+    shares = np.exp(np.log(errors / best_rival).groupby("method").mean())
+    for final, mean in shares.to_numpy():
+        assert f"| {final:.2f} | {mean:.2f} |" in page("docs/methods.md")
+    assert f"has {shares.late_error['regrowth']:.2f} of the final error" in page("README.md")
+    assert (rows.sort_values("mean_error").groupby("net").mean_rank.first() == 1).all()
+
+
+def test_the_ablation():
+    errors = table("studies/ablation").pivot(index="method", columns="net").late_error
+    for tanh, relu in errors[["tanh-15", "relu-15"]].to_numpy():
+        assert f"| {tanh:.4f} | {relu:.4f} |" in page("docs/methods.md")
 
 
 def test_the_gains_on_streams():
