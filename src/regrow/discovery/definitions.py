@@ -135,6 +135,7 @@ class Tester(Plugin):
     >>> class OldestNowAndThen(Tester):
     ...     def count(self, net):
     ...         return 1 / 1024
+    ...
     ...     def score(self, feature, net):
     ...         return -feature.age
     >>> net = Learner(activation="tanh", features=5, step=0.01, method=OldestNowAndThen())

@@ -1,5 +1,7 @@
 """Our own weight rule."""
 
+from typing import Any
+
 import numpy as np
 from pydantic import Field
 
@@ -40,7 +42,7 @@ class Regrowth(WeightRule):
 
         # Page's cumulative sum. Each term is bounded, so that no outlier is enough.
         evidence = squared / (squared + old.usual + TINY) - self.ratio / (1.0 + self.ratio)
-        doubt = np.where(old.age > SETTLING, max(old.doubt + evidence, 0.0), 0.0)
+        doubt: Any = np.where(old.age > SETTLING, max(old.doubt + evidence, 0.0), 0.0)
         if doubt > self.proof:
             return usual, lately, 0.0, 0.0, 1.0
 
