@@ -38,8 +38,8 @@ KNOWN = {
     "selective_reinit": ("selective reinitialisation", ROSE),
     "adaptable_cbp+l2_init": ("adaptable CBP and L2 Init", MINT),
     "regrowth": ("Regrowth", BLACK),
-    "regrowth+cbp": ("Regrowth and adaptable CBP", CRIMSON),
-    "regrowth_defaults": ("Regrowth at its defaults", SLATE),
+    "regrowth+cbp": ("Regrowth and CBP", CRIMSON),
+    "regrowth_defaults": ("Regrowth, defaults", SLATE),
     # Strategies, which share no picture with those.
     "Frozen": ("Frozen", GREY),
     "Committee": ("Committee", BLACK),
