@@ -55,7 +55,7 @@ def rival(**changes):
         (study(against="nobody"), "against must name another study in the record: .*leaderboard"),
         (rival(task="Linear"), "task must be that of leaderboard"),
         (rival(nets=NET), "tanh-5 is not a net of leaderboard"),
-        (rival(runs=51), "runs must be at most 50"),
+        (rival(runs=51), "runs must be at most 16"),
         (rival(methods=[{"name": "l2"}]), "l2 is there twice"),
         (rival() | {"seed": 1}, "seed must be 0"),
         ({"studies": [{"name": "a", "data": "nowhere.csv"}]}, "nowhere.csv does not exist"),
@@ -85,7 +85,10 @@ def test_our_settings_are_the_records():
 
 
 def test_the_thesis_splits_widely_and_lends_its_runs():
-    jobs = ours().plan.jobs
+    borrower = study(
+        nets=NET | {"features": 15}, methods=[{"name": "bp", "steps_from": "thesis"}], runs=50
+    )
+    jobs = Outputs(borrower, ROOT).plan.jobs
     shards = [job.settings for path, job in jobs.items() if "runs/thesis" in str(path)]
     covered = [(c.name, run) for job in shards for c in job["cells"] for run in range(*job["runs"])]
     assert len(shards) >= 64
