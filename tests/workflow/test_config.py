@@ -88,7 +88,7 @@ def test_the_thesis_splits_widely_and_lends_its_runs():
     borrower = study(
         nets=NET | {"features": 15}, methods=[{"name": "bp", "steps_from": "thesis"}], runs=50
     )
-    jobs = Outputs(borrower, ROOT).plan.jobs
+    jobs = ours(**borrower).plan.jobs
     shards = [job.settings for path, job in jobs.items() if "runs/thesis" in str(path)]
     covered = [(c.name, run) for job in shards for c in job["cells"] for run in range(*job["runs"])]
     assert len(shards) >= 64
