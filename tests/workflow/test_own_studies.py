@@ -27,7 +27,7 @@ def test_the_docs_challenge_runs_only_its_own_method(fresh):
     shutil.copytree(DOCS.parent / "figures/data", fresh.folder / "figures/data")
     output = fresh.run("studies", "--dry-run", files=["ideas.yaml"])
     files = re.findall(r"output: résultats/(?:sweeps|runs)/challenge/(.*)", output)
-    assert sorted(files) == ["mine.nc", "tanh-15/mine_0.nc", "tanh-15/mine_32.nc"]
+    assert sorted(files) == ["mine.nc", "tanh-15/mine.nc"]
 
 
 def test_the_example_in_the_docs(fresh):

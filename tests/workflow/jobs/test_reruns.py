@@ -38,7 +38,9 @@ def test_an_activation_reruns_the_simulations_alone(finished):
 
 def test_another_method_or_strategy_reruns_nothing(finished):
     with (
-        finished.edited("src/regrow/discovery/methods/rules.py", "1.0 - pull", "2.0 - pull"),
+        finished.edited(
+            "src/regrow/discovery/methods/rules.py", "weight.fresh - weight.value", "weight.fresh"
+        ),
         finished.edited(
             "src/regrow/feedback/strategies/late_labels.py", "count += 1", "count += 2"
         ),
