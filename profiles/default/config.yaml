@@ -5,3 +5,4 @@ rerun-triggers: mtime
 ignore-incomplete: true
 nolock: true # The workflow takes a lock of its own, which a crash cannot leave behind.
 scheduler: greedy
+force-use-threads: true # A rule only waits for a worker process.

@@ -1,5 +1,3 @@
-import sys
-
 from snakemake.logging import logger
 
 import regrow.workflow
@@ -9,19 +7,17 @@ for file in (code.SOURCE / "regrow").rglob("*.py"):
     code.distrust_file_times(file)
 
 from regrow.workflow.jobs.processes import lock
+from regrow.workflow.jobs.workers import run_job
 from regrow.workflow.rules import Wiring
 
+# Every rule runs one job of the plan, which says what it needs and whether it is up to date.
 wiring = Wiring(workflow)
 outputs, plan, needs, call = wiring.outputs, wiring.plan, wiring.needs, wiring.call
 settings = outputs.config
 
 RESULTS = settings.results_dir
 LOGS = RESULTS / "logs"
-PYTHON = sys.executable
 GPUS = int(settings.device == "cuda")
-
-# Every rule runs one job of the plan, which says what it needs and whether it is up to date.
-JOB = "exec {PYTHON:q} -m regrow.workflow.jobs.job {params.call:q} {log:q} $PPID"
 
 
 def uses_torch(name):
@@ -37,6 +33,8 @@ wildcard_constraints:
 
 onstart:
     lock(RESULTS)
+    if workflow.local_exec:  # It starts a timer for each job, and each wakes Snakemake ever after.
+        workflow.scheduler.job_rate_limiter = None
 
 
 onsuccess:

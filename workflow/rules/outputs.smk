@@ -18,8 +18,8 @@ for part in outputs.drawn_parts:
             runtime=10,
         params:
             call=call,
-        shell:
-            JOB
+        run:
+            run_job(params.call, log[0])
 
     rule:
         name:
@@ -34,8 +34,8 @@ for part in outputs.drawn_parts:
         localrule: True
         params:
             call=call,
-        shell:
-            JOB
+        run:
+            run_job(params.call, log[0])
 
 
 # These three declare no output, and the record is no input of theirs. So they always run, and a
@@ -47,8 +47,8 @@ rule figures:
     localrule: True
     params:
         call=lambda _: plan.call(outputs.redrawing()),
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule publish:
@@ -60,8 +60,8 @@ rule publish:
     localrule: True
     params:
         call=lambda _: plan.call(outputs.publishing(workflow.dag_settings.targets)),
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule verify:
@@ -77,5 +77,5 @@ rule verify:
         gpu=GPUS,
     params:
         call=lambda _, threads: plan.call(outputs.verifying(threads)),
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])

@@ -15,8 +15,8 @@ rule read_cifar10:
         runtime=30,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule read_digits:
@@ -31,8 +31,8 @@ rule read_digits:
         runtime=5,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule seed_network:
@@ -49,8 +49,8 @@ rule seed_network:
         gpu=GPUS,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule gather_networks:
@@ -65,8 +65,8 @@ rule gather_networks:
         runtime=5,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule grow_network:
@@ -82,8 +82,8 @@ rule grow_network:
         gpu=GPUS,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule score_histories:
@@ -98,8 +98,8 @@ rule score_histories:
         runtime=5,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule grow_trees:
@@ -114,8 +114,8 @@ rule grow_trees:
         runtime=10,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule gather_trees:
@@ -130,5 +130,5 @@ rule gather_trees:
         runtime=5,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])

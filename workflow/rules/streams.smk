@@ -13,8 +13,8 @@ rule read_own_data:
         runtime=30,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule seed_own_model:
@@ -30,8 +30,8 @@ rule seed_own_model:
         gpu=GPUS,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule run_stream:
@@ -47,8 +47,8 @@ rule run_stream:
         gpu=GPUS,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule summarise_streams:
@@ -63,5 +63,5 @@ rule summarise_streams:
         runtime=5,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])

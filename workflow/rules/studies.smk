@@ -15,8 +15,8 @@ rule read_mnist:
         runtime=30,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule tune:
@@ -32,8 +32,8 @@ rule tune:
         gpu=lambda w: GPUS * uses_torch(w.study),
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule evaluate:
@@ -49,8 +49,8 @@ rule evaluate:
         gpu=lambda w: GPUS * uses_torch(w.study),
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule gather_sweeps:
@@ -65,8 +65,8 @@ rule gather_sweeps:
         runtime=5,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule summarise_runs:
@@ -81,8 +81,8 @@ rule summarise_runs:
         runtime=10,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])
 
 
 rule summarise_curves:
@@ -97,5 +97,5 @@ rule summarise_curves:
         runtime=10,
     params:
         call=call,
-    shell:
-        JOB
+    run:
+        run_job(params.call, log[0])

@@ -66,8 +66,13 @@ def _find(module: str, folder: Path) -> Path | None:
 @cache
 def _read(file: Path, module: str) -> list[Statement]:
     distrust_file_times(file)
+    return _statements(file.read_bytes(), file, module)
+
+
+@cache
+def _statements(source: bytes, file: Path, module: str) -> list[Statement]:
     try:
-        tree = ast.parse(file.read_bytes())
+        tree = ast.parse(source)
     except (SyntaxError, ValueError) as error:
         raise ValueError(f"{file} is not valid Python: {error}") from None
     is_package = file.name == "__init__.py"

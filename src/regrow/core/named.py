@@ -43,9 +43,6 @@ class Named(Settings):
     @classmethod
     def find(cls, name: Any) -> type["Named"]:
         """Any subclass that has been defined, a user's included, whatever the case."""
-        cls.source_file = (
-            getattr(sys.modules.get(cls.__module__), "__file__", None) or cls.__module__
-        )
         namesakes = cls.known.get(str(name).lower())
         if not namesakes:
             names = (

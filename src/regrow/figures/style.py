@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 COLOURS = sns.color_palette("colorblind")
-BLUE, ORANGE, GREEN, RED, PURPLE, _, _, GREY, YELLOW, _ = COLOURS
+BLUE, ORANGE, GREEN, RED, PURPLE, _, _, GREY, _, _ = COLOURS
 INK = "0.15"
 PANEL, PAGE = (3.2, 2), (7, 9.2)  # Inches. No picture is larger than a page's text.
 ACTIVATION_NAMES = {"Logistic": "logistic", "Tanh": "tanh", "Identity": "identity"}

@@ -15,7 +15,7 @@ from regrow.core.settings import Name, Settings
 from regrow.core.user_code import load_file
 from regrow.studies.cell import Cell, Point
 
-MAX_GRID = 10**6
+MAX_GRID = 10**7
 
 
 class Experiment(Named):

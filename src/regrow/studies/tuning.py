@@ -1,6 +1,7 @@
 """Sweeps a cell's grid, on streams of samples that evaluation never sees."""
 
 from collections.abc import Sequence
+from functools import lru_cache, reduce
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,9 @@ from regrow.studies.cell import Cell, word
 from regrow.studies.study import AnyExperiment
 
 ROUND = 8  # The fewest settings that are tried between looks at the best so far.
-NOT_SETTINGS = {"point", "score", "gap_to_best_se"}  # In a sweep.
+NOT_SETTINGS = {"point", "score", "gap_to_best_se", "scouted"}  # In a sweep.
+
+Errors = dict[int, np.ndarray]  # Each run's, by a setting's index in its grid.
 
 
 def tune(
@@ -30,23 +33,25 @@ def tune(
     experiment.check_unchanged(cells)
     tables, numbers = [], range(*runs)
     for cell in cells:
-        errors: dict[int, np.ndarray] = {}
+        stages: list[Errors] = [{}]
         last = min(budget or cell.size, cell.size)
         size = max(ROUND, experiment.runs_at_once(cell) // len(numbers))  # Fills the lanes.
         for stage, allowed in [*(scouts if last < cell.size else ()), (experiment, last)]:
             allowed = min(allowed, cell.size)
-            leads, errors = _best_first(errors)[: min(size, allowed // 2)], {}
+            leads = _best_first(stages[-1])[: min(size, allowed // 2)]
+            stages.append(errors := Errors())
             while len(errors) < allowed:
                 points = _next_points(cell, _best_first(errors), leads, allowed, size, stage.seed)
                 points = points[: max(ROUND, at_once)]
                 candidates = {str(point): stage.build(cell.point(point)) for point in points}
                 data = stage.run(given, candidates, numbers)
                 errors |= zip(points, stage.score(data, str(cell.tune_for)), strict=True)
-        tables.append(_sweep_table(cell, errors).rename_axis(index={"case": experiment.dims[1]}))
+        table = _sweep_table(cell, errors, scouted=stages[1] if scouts else {})
+        tables.append(table.rename_axis(index={"case": experiment.dims[1]}))
     return _as_dataset(tables).assign_attrs(study=cells[0].study)
 
 
-def _best_first(errors: dict[int, np.ndarray]) -> list[int]:
+def _best_first(errors: Errors) -> list[int]:
     return sorted(errors, key=lambda point: float(np.mean(errors[point])))
 
 
@@ -56,24 +61,39 @@ def _next_points(
     """The leads, or else a third of the budget at random; then the best setting's neighbours."""
     if budget == cell.size:
         return list(range(len(tried), budget))
-    untried = generator(seed, "search").permutation(cell.size)
-    first = leads or untried[: max(1, budget // 3)].tolist()
+    shuffled, turns = _shuffled(cell.size, seed)
+    first = leads or shuffled[: max(1, budget // 3)].tolist()
     if len(tried) < len(first):
         return first[len(tried) :]
-    untried, best = untried[~np.isin(untried, tried)], np.unravel_index(tried[0], cell.shape)
-    distances = np.square(np.transpose(np.unravel_index(untried, cell.shape)) - best).sum(1)
-    return untried[distances.argsort(kind="stable")][: min(size, budget - len(tried))].tolist()
+    best, count = np.unravel_index(tried[0], cell.shape), min(size, budget - len(tried))
+    gaps = [np.square(np.arange(n) - at) for n, at in zip(cell.shape, best, strict=True)]
+    distances = reduce(np.add.outer, gaps).ravel()
+    distances[tried] = np.iinfo(distances.dtype).max
+    near = np.flatnonzero(distances <= np.partition(distances, count - 1)[count - 1])
+    return near[np.lexsort((turns[near], distances[near]))][:count].tolist()
 
 
-def _sweep_table(cell: Cell, errors: dict[int, np.ndarray]) -> pd.DataFrame:
-    table = pd.DataFrame(map(cell.point, errors))[list(cell.axes)]
+@lru_cache(1)
+def _shuffled(size: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The settings in a random order, and each one's turn in it, which breaks ties."""
+    shuffled, turns = generator(seed, "search").permutation(size), np.empty(size, int)
+    turns[shuffled] = np.arange(size)
+    return shuffled, turns
+
+
+def _sweep_table(cell: Cell, errors: Errors, scouted: Errors) -> pd.DataFrame:
+    """The first scout's scores are kept too, since only they span the grid."""
+    points = list(errors | scouted)
+    table = pd.DataFrame(map(cell.point, points))[list(cell.axes)]
     table = table.map(lambda value: value if isinstance(value, float) else word(value))
-    table["point"] = list(errors)
+    table["point"] = points
     by_run = np.array(list(errors.values()))
-    table["score"] = by_run.mean(1)
+    table["score"] = pd.Series(by_run.mean(1))
     with np.errstate(invalid="ignore"):  # Paired, since all settings see the same samples.
         gaps = pd.DataFrame(by_run - by_run[table.score.argmin()])
         table["gap_to_best_se"] = gaps.sem(axis=1, skipna=False)
+    if scouted:
+        table["scouted"] = table.point.map({point: e.mean() for point, e in scouted.items()})
     table = table.sort_values(["score", "point"])
     table = table.assign(case=cell.case, algorithm=cell.label, rank=range(1, len(table) + 1))
     return table.set_index(["case", "algorithm", "rank"])
@@ -81,7 +101,7 @@ def _sweep_table(cell: Cell, errors: dict[int, np.ndarray]) -> pd.DataFrame:
 
 def _as_dataset(tables: list[pd.DataFrame]) -> xr.Dataset:
     """A setting that a method lacks is NaN, or among words is empty."""
-    data = pd.concat(tables).dropna(subset="score").to_xarray()
+    data = pd.concat(tables).dropna(subset="point").to_xarray()
     return data.map(lambda each: each.fillna("").astype(str) if each.dtype == object else each)
 
 

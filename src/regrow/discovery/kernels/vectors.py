@@ -80,9 +80,10 @@ class Value(NDArrayOperatorsMixin):
         """Of an integer: how many of its bits are set."""
         return Value(self.code, self.code.builder.ctpop(self.llvm), self.dtype)
 
-    def pick(self, lanes: Sequence[int]) -> "Value":
+    def pick(self, lanes: Sequence[int], after: "Value | None" = None) -> "Value":
+        """Lanes past its own are those of `after`."""
         places = ir.VectorType(cgutils.int32_t, len(lanes))(list(lanes))
-        picked = self.code.builder.shuffle_vector(self.llvm, self.llvm, places)
+        picked = self.code.builder.shuffle_vector(self.llvm, (after or self).llvm, places)
         return Value(self.code, picked, self.dtype)
 
     def fold(self, join: Callable[[Any, Any], Any]) -> "Value":
@@ -96,20 +97,23 @@ class Memory:
     """A NumPy array or record, indexed likewise. Its last axis is read and written as the lanes."""
 
     def __init__(self, code: "Code", address: Any, dtype: np.dtype, **more: Any) -> None:
-        vars(self).update(_code=code, _address=address, _dtype=dtype, _lane=None)
+        vars(self).update(_code=code, _address=address, _dtype=dtype, _lanes=None)
         vars(self).update(more)
 
     def _part(self, key: Any) -> "Memory":
         dtype, start = self._dtype.fields[key] if isinstance(key, str) else (self._dtype, None)
         offset = self._code.value(key * dtype.itemsize if start is None else start, np.int64)
         address = self._code.builder.gep(self._address, [offset.llvm], inbounds=True)
-        return Memory(self._code, address, dtype, _lane=self._lane)
+        return Memory(self._code, address, dtype, _lanes=self._lanes)
 
     def _pointer(self) -> Any:
-        shape = self._dtype.shape if self._lane is None else ()
-        kind = self._code.type(self._dtype.base, *shape)
-        pointer = self._code.builder.bitcast(self._address, kind.as_pointer())
-        return pointer if self._lane is None else self._code.builder.gep(pointer, [self._lane.llvm])
+        code, base, address = self._code, self._dtype.base, self._address
+        if self._lanes:
+            address = code.numbers(self, self._lanes[0])._address
+        return code.builder.bitcast(address, code.type(base, self._width()).as_pointer())
+
+    def _width(self) -> int | None:
+        return self._lanes[1] if self._lanes else next(iter(self._dtype.shape), None)
 
     def __getitem__(self, key: Any) -> Any:
         part = self._part(key.start if isinstance(key, slice) else key)
@@ -118,13 +122,12 @@ class Memory:
             return part
         if dtype.ndim > 1:
             row = np.dtype((dtype.base, dtype.shape[1:]))
-            return Memory(self._code, part._address, row, _lane=self._lane)
+            return Memory(self._code, part._address, row, _lanes=self._lanes)
         return Value(self._code, self._code.builder.load(part._pointer(), align=1), dtype.base)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         part = self._part(key)
-        shape = part._dtype.shape if self._lane is None else ()
-        stored = self._code.value(value, part._dtype.base, *shape)
+        stored = self._code.value(value, part._dtype.base, part._width())
         llvm = stored.llvm
         if isinstance(llvm, ir.SelectInstr) and stored.width and stored.dtype.kind == "f":
             # Or LLVM may make it a masked store, which takes AMD's chips twenty times as long.
@@ -156,12 +159,22 @@ class Code:
         return ir.VectorType(one, width) if width else one
 
     def value(self, given: Any, dtype: Any, width: int | None = None) -> Value:
-        """Takes a Python number too. One number is repeated to fill `width` lanes."""
+        """Takes a Python number too. A narrower value is repeated to fill `width` lanes."""
         if not isinstance(given, Value):
             number = np.array(given).astype(dtype).tolist()
             return Value(self, self.type(dtype, width)(number), dtype)
         assert given.dtype == dtype, "a conversion must be asked for"
-        return self.stack([given]).pick([0] * width) if width and not given.width else given
+        if (width or 0) <= (given.width or 0):
+            return given
+        vector = given if given.width else self.stack([given])
+        return vector.pick(np.resize(range(given.width or 1), width or 1).tolist())
+
+    def join(self, vectors: list[Value]) -> Value:
+        """End to end. They are equally wide, and their count is a power of two."""
+        if not (half := len(vectors) // 2):
+            return vectors[0]
+        first, second = self.join(vectors[:half]), self.join(vectors[half:])
+        return first.pick(range(2 * (first.width or 0)), second)
 
     def stack(self, numbers: list[Value]) -> Value:
         vector = self.type(numbers[0].dtype, len(numbers))(ir.Undefined)
@@ -180,7 +193,8 @@ class Code:
             ON_FLOATS if dtype.kind == "f" else ON_INTEGERS,
         )
         if operation == "where":
-            return Value(self, builder.select(operands[0].llvm, *llvm), dtype)
+            condition = self.value(operands[0], bool, operands[0].width and width)
+            return Value(self, builder.select(condition.llvm, *llvm), dtype)
         if operation in COMPARISONS:
             on_floats = builder.fcmp_unordered if operation == "not_equal" else builder.fcmp_ordered
             compare = on_floats if dtype.kind == "f" else builder.icmp_signed
@@ -235,8 +249,10 @@ class Code:
             builder.store((bits & (bits - 1)).llvm, left)
             yield Value(self, builder.cttz(bits.llvm, cgutils.true_bit), np.uint32).astype(np.int64)
 
-    def one_lane(self, record: Memory, lane: Value) -> Memory:
-        return Memory(self, record._address, record._dtype, _lane=lane)
+    def some_lanes(self, record: Memory, first: Any, width: int | None = None) -> Memory:
+        """Of each of its fields. With no width, the one lane is read as a single number."""
+        first = first + record._lanes[0] if record._lanes else first
+        return Memory(self, record._address, record._dtype, _lanes=(first, width))
 
     def numbers(self, array: Memory, start: Any = 0, width: int | None = None) -> Memory:
         """The same memory from its number `start` on: as single numbers, or as vectors."""

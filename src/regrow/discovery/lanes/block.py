@@ -6,7 +6,9 @@ from itertools import pairwise, starmap
 import numpy as np
 
 from regrow.discovery.diagnostics import derivatives
-from regrow.discovery.lanes.layout import Layout
+from regrow.discovery.kernels.arrays import aligned_zeros
+from regrow.discovery.lanes.layout import LANES, Layout
+from regrow.discovery.lanes.responses import room_for_responses
 from regrow.discovery.lanes.state import initial_state, weights_of
 from regrow.discovery.learner import Layers, Learner
 from regrow.discovery.results import Kept, Outcome
@@ -45,6 +47,8 @@ def run_block(
         "targets": targets.ravel(),
         "starts": room * np.searchsorted(distinct_runs, runs),  # Of each lane's stream.
         "probes": np.insert(probes, task.inputs, 1, axis=1).astype(np.float32),
+        "probe_sums": aligned_zeros(np.float32, len(probes), LANES),  # Room to work in.
+        **room_for_responses(layout, learners[0].layers[0]),
     }
     parts, done = [], 0
 
@@ -52,7 +56,7 @@ def run_block(
         own = dict(
             cuts=cuts[first : stop + 1], opens=opens[first:stop], error_sums=sums[first:stop]
         )
-        vectors.run(step.learn, layout, **arrays, **own, slopes=slopes.reshape(-1, lanes))
+        vectors.run(step.learn, layout, **arrays, **own, slopes=slopes.reshape(-1, LANES))
 
     def learn_and_diagnose(first: int, stop: int) -> dict[str, np.ndarray]:
         found = [diagnose(lane, weights_of(state, layout, lane)) for lane in range(lanes)]
@@ -77,7 +81,9 @@ def run_block(
         cuts = np.unique(np.concatenate([starts, windows, ends, *bin_edges.values()]))
         opens = np.full(len(cuts) - 1, -1)
         opens[cuts.searchsorted(starts)] = np.arange(len(starts))
-        slopes = np.zeros((len(lengths), 2, learners[0].layers[0], lanes), np.float32)
+        slopes = np.zeros(
+            (len(lengths), 2, (len(state.units) - 1) * layout.abreast, lanes), np.float32
+        )
         sums = np.empty((len(opens), lanes))
 
         diagnostics = {}
@@ -97,7 +103,9 @@ def run_block(
             {
                 "final_error": halves[1::2] / task.window,
                 "mean_error": np.add.reduceat(sums, cuts.searchsorted(starts)) / lengths[:, None],
-                **derivatives(slopes, len(probes), net["feature_step"]),
+                **derivatives(
+                    slopes[:, :, : learners[0].layers[0]], len(probes), net["feature_step"]
+                ),
                 **diagnostics,
             }
         )

@@ -1,6 +1,6 @@
 """Moves the weights of a block of learners, as `updates` says."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import reduce
 from operator import add
@@ -11,6 +11,7 @@ import numpy as np
 from regrow.discovery.definitions import Net
 from regrow.discovery.kernels.draws import dither, dithered, draw_bits, uniform
 from regrow.discovery.lanes.layout import Layout
+from regrow.discovery.lanes.units import Span
 from regrow.discovery.updates import evaluator_of, gate_of
 
 
@@ -40,9 +41,9 @@ class Descent:
         own |= {"bias": features} if own and layout.hidden_bias else {}
         return own | {"outgoing": features, "output bias": 1}
 
-    def move(self, index: Any, *parts: str) -> None:
-        layout, unit = self.layout, self.units[index]
-        for i, _, fields in self.weights(index, *parts):
+    def move(self, span: Span, *parts: str) -> None:
+        layout, unit = self.layout, span.unit
+        for i, _, fields in self.weights(span, *parts):
             evaluate = self.evaluator(fields)
             change = self.code.value(evaluate(self.update.change), "f4", layout.lanes)
             for name, values in [(name, evaluate(each)) for name, each in self.update.traces]:
@@ -52,14 +53,15 @@ class Descent:
                 dithered(value, change, self.dither) if layout.rule.hooks else value + change
             )
 
-    def weights(self, index: Any, *parts: str) -> Iterator[tuple[int, str, dict[str, Any]]]:
+    def weights(self, span: Span, *parts: str) -> Iterator[tuple[int, str, dict[str, Any]]]:
         """Each one's place in its unit, its part and its fields. LLVM drops what nothing reads."""
-        layout, net, unit, last = self.layout, self.net, self.units[index], self.layout.fan_in
+        layout, net, unit, last = self.layout, self.net, span.unit, self.layout.fan_in
         by_age = self.evaluator({"weight.age": self.now - unit.birth})
         shared = {f"by_age.{k}": by_age(each) for k, each in enumerate(self.update.by_age)}
         push = self.feature_push * unit.weights[last] * unit.slope
         gradient = -2 * self.view.error * unit.weights[last] * unit.slope
         places = {"incoming": range(layout.inputs), "bias": [layout.inputs]}
+        scales = {"incoming": net.weight_scale, "outgoing": net.output_scale}
         for part, i in ((p, i) for p in parts if p in self.counts for i in places.get(p, [last])):
             if i < last:
                 own = dict(descent=self.scale(push, self.seen[i]), step=net.feature_step)
@@ -71,28 +73,25 @@ class Descent:
                 own = dict(descent=self.output_push * signal, step=net.output_step)
                 own |= dict(gradient=-2 * self.view.error * signal, fan_in=net.features)
             own["layer"] = 1.0 if i < last else 2.0
-            own |= self.stored(
-                index, i, {"incoming": net.weight_scale, "outgoing": net.output_scale}.get(part, 0)
-            )
-            yield (
-                i,
-                part,
-                shared | self.statistics[part] | {f"weight.{k}": v for k, v in own.items()},
-            )
+            own |= self.stored(span, i, scales.get(part, 0))
+            own = {f"weight.{name}": value for name, value in own.items()}
+            yield i, part, shared | self.statistics[part] | own
 
-    def stored(self, index: Any, i: int, scale: Any) -> dict[str, Any]:
-        unit, reads, place = (
-            self.units[index],
-            self.update.reads,
-            index * (self.layout.fan_in + 1) + i,
-        )
+    def stored(self, span: Span, i: int, scale: Any) -> dict[str, Any]:
+        def at_places(read: Callable[[Any], Any]) -> Any:
+            return self.units.across(span, lambda index: read(index * (self.layout.fan_in + 1) + i))
+
+        unit, reads = span.unit, self.update.reads
         own = {f"traces.{name}": unit[name][i] for name, _ in self.update.traces}
-        own |= {"value": unit.weights[i], "noise": self.noise[self.noise_places[0] + place]}
+        own["value"] = unit.weights[i]
+        if "weight.noise" in reads:
+            own["noise"] = at_places(lambda place: self.noise[self.noise_places[0] + place])
         if "weight.initial" in reads:
             own["initial"] = unit.initial[i]
         if "weight.fresh" in reads:
-            drawn = 2 * uniform(draw_bits(self.bits, (place + 2**30).astype(np.uint32))) - 1
-            normal = self.noise[self.noise_places[1] + place]
+            counters = at_places(lambda place: (place + 2**30).astype(np.uint32))
+            drawn = 2 * uniform(draw_bits(self.bits, counters)) - 1
+            normal = at_places(lambda place: self.noise[self.noise_places[1] + place])
             own["fresh"] = scale * self.code.apply("where", self.net.is_uniform > 0, drawn, normal)
         return own
 
@@ -113,14 +112,14 @@ class Descent:
             join, nothing = (greater, -np.inf) if kind == "max" else (add, 0)
             totals = {part: code.variable(nothing, width=self.layout.lanes) for part in self.counts}
 
-            def take(index: Any, *parts: str) -> None:
-                for _, part, fields in self.weights(index, *parts):
+            def take(span: Span, *parts: str) -> None:
+                for _, part, fields in self.weights(span, *parts):
                     totals[part].value = join(totals[part].value, self.evaluator(fields)(term))  # noqa: B023
 
             with code.when((self.evaluator({})(gate) != 0).any()) if gate else nullcontext():
-                take(self.features, "output bias")
+                take(self.units.bias, "output bias")
                 for index in code.loop(0, self.features):
-                    take(index, "incoming", "bias", "outgoing")
+                    take(self.units.one(index), "incoming", "bias", "outgoing")
             for part in self.counts:
                 group = list(self.counts) if scope == "net" else [part]
                 whole = reduce(join, (totals[each].value for each in group))

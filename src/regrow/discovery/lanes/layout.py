@@ -21,7 +21,13 @@ class Layout(NamedTuple):
     tester: Program
     optimiser: Program
     generator: Program
-    lanes: int = LANES
+    lanes: int = LANES  # Learners in the block: a power of two.
+    looks_up: bool = False  # Whether its features' responses are kept in a table.
+
+    @property
+    def abreast(self) -> int:
+        """Features that lie side by side, so that few learners still fill a vector."""
+        return LANES // self.lanes
 
     @property
     def fan_in(self) -> int:
@@ -37,18 +43,19 @@ class Layout(NamedTuple):
 
     @property
     def unit(self) -> np.dtype:
-        """A feature. The output bias is kept as the outgoing weight of a last, empty one."""
-        weights = "f4", (self.fan_in + 1, self.lanes)  # The incoming ones, then the outgoing one.
+        """`abreast` features. The output bias is the outgoing weight of a last, empty unit."""
+        rows = self._replace(lanes=LANES)._rows
+        weights = "f4", (self.fan_in + 1, LANES)  # The incoming ones, then the outgoing one.
         return np.dtype(
             [
                 ("weights", *weights),
                 *[("initial", *weights)] * self.keeps_initial,
                 *[(name, *weights) for name, _ in self.update.traces],
                 # Birth is in steps since the current batch of samples began.
-                *self._rows(["activity", "slope", "birth"]),
-                *self._rows(["score"] * bool(self.tester.hooks)),
-                *self._rows(["merit"] * bool(self.generator.hooks)),
-                ("traces", self._rows(self.tester.feature_traces)),
+                *rows(["activity", "slope", "birth"]),
+                *rows(["score"] * bool(self.tester.hooks)),
+                *rows(["merit"] * bool(self.generator.hooks)),
+                ("traces", rows(self.tester.feature_traces)),
             ]
         )
 

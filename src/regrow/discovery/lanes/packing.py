@@ -11,9 +11,9 @@ from regrow.discovery.tasks.bits import MAX_BITS
 from regrow.discovery.tasks.streams import Streams
 from regrow.discovery.tasks.task import Task
 
-WORTH_A_KERNEL = (
-    10**8
-)  # Updates of one feature. Beside fewer, compiling another is the larger cost.
+# Updates of one feature. Beside fewer, compiling another is the larger cost.
+WORTH_A_KERNEL = 10**8
+MAX_RESPONSES = 2**13  # Of one learner, in a table. A block's then fit the L2 cache.
 
 Member = tuple[int, Learner, int]  # A learner's place in the result, the learner, a run's place.
 
@@ -47,5 +47,13 @@ def pack(
         may_narrow = len(members) < LANES or features * streams.lengths.sum() > WORTH_A_KERNEL
         for first in range(0, len(members), LANES):
             block = members[first : first + LANES]
-            is_half = may_narrow and len(block) <= LANES // 2
-            yield layout._replace(lanes=LANES // 2) if is_half else layout, block
+            # At least two: with one, NumPy would sum the measurements in another order.
+            fewest = max(2, 1 << (len(block) - 1).bit_length())
+            own = layout._replace(lanes=fewest) if may_narrow else layout
+            yield own._replace(looks_up=_may_look_up(own, features)), block
+
+
+def _may_look_up(layout: Layout, features: int) -> bool:
+    is_fixed = not layout.learns_features and "feature.slope" not in layout.tester.reads
+    is_small = layout.takes_codes and features * 2**layout.inputs <= MAX_RESPONSES
+    return is_fixed and is_small and layout.lanes == LANES and features >= LANES // 2

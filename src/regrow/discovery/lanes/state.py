@@ -7,14 +7,14 @@ import numpy as np
 
 from regrow.discovery.kernels.arrays import aligned_zeros
 from regrow.discovery.kernels.draws import noise_pool
-from regrow.discovery.lanes.layout import Layout
+from regrow.discovery.lanes.layout import LANES, Layout
 from regrow.discovery.learner import Layers, Learner
 from regrow.discovery.tasks.streams import Streams
 
 
 class State(NamedTuple):
     nets: np.ndarray  # One `Layout.net`.
-    units: np.ndarray  # A `Layout.unit` for each feature, and one for the output bias.
+    units: np.ndarray  # A `Layout.unit` for each group of features, and one for the output bias.
     unit_rows: np.ndarray  # The same memory, as (row, lane).
     noise: np.ndarray  # (place, lane)
 
@@ -24,12 +24,15 @@ def initial_state(
 ) -> State:
     """Takes a learner and a run for each lane."""
     lanes, features = layout.lanes, learners[0].layers[0]
-    rows = aligned_zeros(np.float32, (features + 1) * layout.unit.itemsize // (4 * lanes), lanes)
+    groups = -(-features // layout.abreast) + 1
+    rows = aligned_zeros(np.float32, groups * layout.unit.itemsize // (4 * LANES), LANES)
     nets, units = np.zeros(1, layout.net), rows.ravel().view(layout.unit)
-    net, weights, count = nets[0], units["weights"], (features + 1) * (layout.fan_in + 1)
+    net, count = nets[0], (features + 1) * (layout.fan_in + 1)
+    weights = np.zeros((groups * layout.abreast, layout.fan_in + 1, lanes), np.float32)
     is_noisy = bool(layout.update.reads & {"weight.noise", "weight.fresh"})
     period = net["noise_period"] = max(2048, 2 * count) * is_noisy
-    noise, sizes = aligned_zeros(np.float32, period + count, lanes), (layout.inputs, features, 1)
+    noise = aligned_zeros(np.float32, period + weights.size // lanes, lanes)
+    sizes = layout.inputs, features, 1
     drawn: dict[tuple[object, ...], tuple[np.ndarray, np.ndarray]] = {}  # Sweeps repeat these.
     for lane, (learner, run) in enumerate(zip(learners, runs, strict=True)):
         (scale, _), (output_scale, _) = learner.scales(sizes)
@@ -39,7 +42,7 @@ def initial_state(
             random = streams.random(run, "weights")
             (incoming, _), (outgoing, _) = learner.initial_weights(sizes, random)
             drawn[key] = incoming, outgoing[0]
-        weights[:-1, : layout.inputs, lane], weights[:-1, -1, lane] = drawn[key]
+        weights[:features, : layout.inputs, lane], weights[:features, -1, lane] = drawn[key]
         for name in ("features", "feature_step", "output_step"):
             net[name][lane] = getattr(learner, name)
         net["is_uniform"][lane] = learner.initialisation == "kaiming"
@@ -51,12 +54,15 @@ def initial_state(
             net["key"][lane] = streams.random(run, "replacements").integers(2**32)
         if period:
             noise[:, lane] = np.resize(noise_pool(period, streams.random(run, "noise")), len(noise))
+    by_group = weights.reshape(groups, layout.abreast, -1, lanes).swapaxes(1, 2)
+    units["weights"] = by_group.reshape(groups, -1, LANES)
     if layout.keeps_initial:
-        units["initial"] = weights
+        units["initial"] = units["weights"]
     return State(nets, units, rows, noise)
 
 
 def weights_of(state: State, layout: Layout, lane: int) -> Layers:
-    weights = state.units["weights"][..., lane]
-    features = weights[:-1, : layout.inputs], weights[:-1, layout.inputs : -1].sum(-1)
-    return [features, (weights[None, :-1, -1], weights[-1, -1:])]
+    *groups, bias = state.units["weights"][..., lane :: layout.lanes].swapaxes(1, 2)
+    weights = np.concatenate(groups)[: int(state.nets["features"][0, lane])]
+    features = weights[:, : layout.inputs], weights[:, layout.inputs : -1].sum(-1)
+    return [features, (weights[None, :, -1], bias[0, -1:])]

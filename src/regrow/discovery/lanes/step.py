@@ -1,10 +1,11 @@
 """The learning step, from a batch of samples to updated weights, in the order that it happens.
 
 This code is run once, and what it does to its values becomes the kernel (see `vectors`). A value
-holds a number for each learner. No operation mixes them, so a learner's bits depend neither on its
-neighbours nor on the CPU.
+holds a number for each learner, or for each learner of a few features. No operation mixes
+learners, so one's bits depend neither on its neighbours nor on the CPU.
 """
 
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 from types import SimpleNamespace
@@ -18,9 +19,12 @@ from regrow.discovery.kernels.draws import draw_bits, step_bits, uniform
 from regrow.discovery.kernels.generating import Birth
 from regrow.discovery.kernels.vectors import Code, Memory
 from regrow.discovery.lanes.descent import Descent
-from regrow.discovery.lanes.layout import Layout
+from regrow.discovery.lanes.layout import LANES, Layout
+from regrow.discovery.lanes.responses import Responses
+from regrow.discovery.lanes.units import Span, Units
+from regrow.discovery.tasks.streams import EXACT_PROBE_BITS
 
-LAG = 4  # A feature's activation waits this many features, so the CPU need not wait for its input.
+LAG = 4  # A group's activation waits this many groups, so the CPU need not wait for its input.
 
 
 def learn(code: Code, layout: Layout, nets: Memory, **arrays: Memory) -> None:
@@ -32,8 +36,10 @@ class Learning:
     """`block` says what the arrays hold, and `layout` what a `unit` and the `net` do."""
 
     def __init__(self, code: Code, layout: Layout, net: Any, units: Memory, **arrays: Any) -> None:
-        self.code, self.layout, self.net, self.units, self.arrays = code, layout, net, units, arrays
-        self.features, self.outgoing = code.length(units) - 1, layout.fan_in
+        self.code, self.layout, self.net, self.arrays = code, layout, net, arrays
+        self.features, self.outgoing = net.features[0].astype(np.int64), layout.fan_in
+        self.units = Units(code, layout, units, self.features)
+        self.responses = Responses(self)
         self.where, self.fma = partial(code.apply, "where"), partial(code.apply, "fma")
         self.activation, self.rule, self.tester = (
             partial(self.hook, name) for name in ("activation", "rule", "tester")
@@ -46,6 +52,10 @@ class Learning:
 
     def batch(self) -> None:
         code, net, arrays = self.code, self.net, self.arrays
+        if self.layout.looks_up:
+            for lane in code.loop(0, LANES):
+                for index in code.loop(0, self.features):
+                    self.responses.tabulate(lane, index)
         self.take_input(arrays["cuts"][0])
         self.predict(born_since=-np.inf)
         for segment in code.loop(0, code.length(arrays["opens"])):
@@ -58,18 +68,30 @@ class Learning:
 
     def begin_subtask(self, subtask: Any) -> None:
         """Sums each feature's derivative: on the first probe, and over all the others."""
-        code, probes = self.code, self.arrays["probes"]
+        code, units, slopes = self.code, self.units, self.arrays["slopes"]
         self.clear_denormals()
-        for probe in code.loop(0, code.length(probes)):
-            sums = self.arrays["slopes"][(2 * subtask + (probe > 0).astype("i8")) * self.features :]
-            row = probes[probe]
-            x = [row[i] for i in range(self.layout.fan_in)]
-            for index in code.loop(0, self.features):
-                sums[index] += self.activation("respond", self.dot(self.units[index], x))[1]
+        for group in code.loop(0, units.groups):
+            z, total = self.on_probes(units.group(group).unit), code.variable(0, width=LANES)
+            for probe in code.loop(1, code.length(self.arrays["probes"])):
+                total.value += self.activation("respond", z(probe))[1]
+            slopes[2 * subtask * units.groups + group] = self.activation("respond", z(0))[1]
+            slopes[(2 * subtask + 1) * units.groups + group] = total.value
+
+    def on_probes(self, unit: Any) -> Callable[[Any], Any]:
+        """Gives a unit's weighted sum on a probe."""
+        layout, probes, sums = self.layout, self.arrays["probes"], self.arrays["probe_sums"]
+        if not layout.takes_codes or layout.inputs > EXACT_PROBE_BITS:
+            return lambda probe: self.dot(unit, [probes[probe][i] for i in range(layout.fan_in)])
+        # The probes count in binary, so each is an earlier one with one more bit set.
+        for bit in self.code.loop(0, layout.inputs):
+            for earlier in self.code.loop(0, 1 << bit):
+                sums[earlier + (1 << bit)] = sums[earlier] + unit.weights[bit]
+        bias = unit.weights[layout.inputs] if layout.hidden_bias else -0.0
+        return lambda probe: sums[probe] + bias
 
     def step(self, time: Any) -> None:
         """One pass over the weights serves this sample's update and the next one's prediction."""
-        code, layout, net = self.code, self.layout, self.net
+        code, layout, net, units = self.code, self.layout, self.net, self.units
         # Score the prediction, and take in the next input.
         error = self.gather("targets", time) - net.prediction
         net.error_sum += (error * error).astype(np.float64)
@@ -90,23 +112,30 @@ class Learning:
 
         # Move the output bias, then each feature's weights, and predict from them as they move.
         descent = Descent(self, self.rule_view, seen, clock)
-        descent.move(self.features, "output bias")
-        net.prediction, net.mature = self.units[self.features].weights[self.outgoing], 0
-        for index in code.loop(0, self.features + LAG):
-            with code.when(index < self.features):
-                unit = self.units[index]
-                descent.move(index, "incoming", "bias")
-                z = self.dot(unit, net.coming)
-                descent.move(index, "outgoing")
+        descent.move(units.bias, "output bias")
+        net.prediction, net.mature = units.bias.unit.weights[self.outgoing], 0
+        lag = 0 if layout.looks_up else LAG
+        for group in code.loop(0, units.groups + lag):
+            with code.when(group < units.groups):
+                span = units.group(group)
+                descent.move(span, "incoming", "bias")
+                if layout.looks_up:
+                    coming = self.responses.looked_up[group]
+                else:
+                    coming = self.dot(span.unit, net.coming)  # It is activated below.
+                descent.move(span, "outgoing")
                 if layout.tester.hooks:
-                    traces = self.tester("trace_feature", self.feature(index), self.tester_view)
-                    unit.traces.update(layout.tester.feature_traces, traces)
-                    net.mature += self.where(self.is_mature(unit), 1, 0)
-                unit.activity = z  # Until it is activated.
-            with code.when(index >= LAG):
-                unit = self.units[index - LAG]
-                self.activate(unit, unit.activity)
-                self.contribute(unit)
+                    traces = self.tester("trace_feature", self.feature(span), self.tester_view)
+                    span.unit.traces.update(layout.tester.feature_traces, traces)
+                span.unit.activity = coming
+            with code.when(group >= lag):
+                if not layout.looks_up:
+                    waiting = units.group(group - lag).unit
+                    self.activate(waiting, waiting.activity)
+                for unit in units.members(group - lag):
+                    self.contribute(unit)
+                    if "net.mature" in layout.tester.reads:
+                        net.mature += self.where(self.is_mature(unit), 1, 0)
 
         # Now and then, replace features.
         if layout.tester.hooks:
@@ -130,11 +159,12 @@ class Learning:
         net.due -= whole  # Nothing is saved up for a burst.
         net.wanted, net.total_score = whole.astype(np.float32), 0
         for index in code.loop(0, self.features):
-            (score,) = self.tester("score", self.feature(index), self.tester_view)
+            feature = self.feature(self.units.one(index))
+            (score,) = self.tester("score", feature, self.tester_view)
             self.units[index].score = self.where(self.is_mature(self.units[index]), score, np.inf)
             net.total_score += score
             if self.layout.generator.hooks:
-                about = score, self.feature(index), self.tester_view
+                about = score, feature, self.tester_view
                 (self.units[index].merit,) = self.hook("generator", "merit", *about)
         with code.repeat_while(lambda: (net.wanted > 0).any()):
             net.worst, net.least_score = -1, np.inf
@@ -153,7 +183,7 @@ class Learning:
 
     def regrow(self, lane: Any, index: Any, seen: list[Any]) -> None:
         code, layout, net = self.code, self.layout, self.net
-        unit = code.one_lane(self.units[index], lane)
+        unit = code.some_lanes(self.units[index], lane)
         unit.birth, unit.score = self.now, np.inf
         for name in layout.tester.feature_traces:
             unit.traces[name] = 0
@@ -180,22 +210,25 @@ class Learning:
         if layout.hidden_bias:
             put(layout.inputs, birth.bias())
         put(self.outgoing, 0)
+        if layout.looks_up:
+            self.responses.tabulate(lane, index)
 
     def parent(self, lane: Any, child: Any) -> Any:
         """The unit with the most merit. If none is left, the child's old self."""
         code = self.code
-        code.one_lane(self.units[child], lane).merit = -np.inf
+        code.some_lanes(self.units[child], lane).merit = -np.inf
         best, most = code.variable(child, np.int64), code.variable(-np.inf)
         for index in code.loop(0, self.features):
-            merit = code.one_lane(self.units[index], lane).merit
+            merit = code.some_lanes(self.units[index], lane).merit
             best.value = self.where(merit > most.value, index, best.value)
             most.value = self.where(merit > most.value, merit, most.value)
-        return code.one_lane(self.units[best.value], lane)
+        return code.some_lanes(self.units[best.value], lane)
 
-    def feature(self, index: Any) -> Feature:
-        unit, fan_in = self.units[index], self.layout.fan_in
+    def feature(self, span: Span) -> Feature:
+        unit, fan_in = span.unit, self.layout.fan_in
         mean_input = sum(abs(unit.weights[i]) for i in range(fan_in)) * (1 / fan_in)
-        draw = uniform(draw_bits(self.bits, (index + 1).astype(np.uint32)))
+        counters = self.units.across(span, lambda index: (index + 1).astype(np.uint32))
+        draw = uniform(draw_bits(self.bits, counters))
         about = unit.weights[self.outgoing], mean_input, self.now - unit.birth, draw, unit.traces
         return Feature(unit.activity, unit.slope, *about)
 
@@ -213,7 +246,7 @@ class Learning:
 
     def predict(self, born_since: Any) -> None:
         """The forward pass alone, for the features that have not had it."""
-        self.net.prediction = self.units[self.features].weights[self.outgoing]
+        self.net.prediction = self.units.bias.unit.weights[self.outgoing]
         for index in self.code.loop(0, self.features):
             unit = self.units[index]
             with self.code.when((unit.birth >= born_since).any()):
@@ -225,16 +258,20 @@ class Learning:
         self.net.prediction = self.fma(weight, unit.activity, self.net.prediction)
 
     def take_input(self, time: Any) -> None:
-        layout, coming = self.layout, self.net.coming
+        layout = self.layout
         if layout.takes_codes:
             codes = self.gather("inputs", time).astype("u8" if layout.inputs > 32 else "u4")
-        for i in range(layout.inputs):
-            if layout.takes_codes:
-                coming[i] = self.where(codes & (1 << i) != 0, 1, 0)
-            else:
-                coming[i] = self.gather("inputs", time, layout.inputs, i)
-        if layout.hidden_bias:
-            coming[layout.inputs] = 1
+            x = self.decode(codes)
+            if layout.looks_up:
+                self.responses.look_up(codes)
+        else:
+            x = [self.gather("inputs", time, layout.inputs, i) for i in range(layout.inputs)] + [1]
+        for i in range(layout.fan_in):
+            self.net.coming[i] = x[i]
+
+    def decode(self, codes: Any) -> list[Any]:
+        """Their bits, and then the 1 that a hidden bias takes."""
+        return [self.where(codes & (1 << i) != 0, 1, 0) for i in range(self.layout.inputs)] + [1]
 
     def gather(self, name: str, time: Any, width: int = 1, column: int = 0) -> Any:
         """Each lane's number at this time, from its own stream."""

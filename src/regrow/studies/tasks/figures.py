@@ -155,7 +155,9 @@ def sensitivity(runs: xr.Dataset, sweep: xr.Dataset, measure: str, looks: Looks)
     figure, axes = style.wrapped(
         len(keys), "", "error / the least", 3, size=(2.6, 1.7), sharex=False, sharey=True
     )
-    trials = sweep.to_dataframe().dropna(subset="score").reset_index()
+    widest = sweep.get("scouted", sweep.score)
+    widest = widest.where(widest.count("rank") > 0, sweep.score)
+    trials = sweep.assign(score=widest).to_dataframe().dropna(subset="score").reset_index()
     trials["excess"] = trials.score / trials.groupby(["net", "algorithm"]).score.transform("min")
     highest = 1.1
     for panel, key in zip(axes, keys, strict=True):

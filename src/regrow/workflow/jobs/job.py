@@ -1,4 +1,4 @@
-"""Runs one job: `python -m regrow.workflow.jobs.job CALL.json LOG PARENT`.
+"""A job, and the process that runs those that `workers` sends it.
 
 A job is one library function. That gets the input files as datasets, then its settings as keywords.
 It can also ask, by naming the parameter, for the paths of its `inputs`, or for a `checkpoint` that
@@ -11,9 +11,11 @@ import json
 import sys
 import traceback
 from collections import defaultdict
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from functools import cache
 from importlib import import_module
 from importlib.metadata import version
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +43,13 @@ class Job(Settings):
     outputs: list[Path] = []
     products: list[Path] = []  # Files that are not NetCDF. Its one output is then their receipt.
     owns: list[Path] = []  # Folders that it rids of results that are no longer planned.
+
+    @property
+    def needs_own_process(self) -> bool:
+        """Users' code may leave state that changes a later job's result; CUDA keeps its memory."""
+        is_users = not all(each.startswith("regrow.") for each in self.also_runs)
+        device = self.settings.get("experiment", self.settings).get("device")
+        return bool(self.definitions) or is_users or device == "cuda"
 
     def sources(self) -> list[str]:
         references = [self.function, *self.also_runs]
@@ -140,21 +149,34 @@ def provenance(call: Call) -> dict[str, Any]:
     }
 
 
+@cache
 def versions() -> dict[str, str]:
     return {name: version(name) for name in LIBRARIES}
 
 
-def main(call: str, log: str, parent: str) -> None:
-    end_with(int(parent))
+def run_logged(call: Call, log: str) -> None:
     with Path(log).open("w", encoding="utf-8") as file:
         try:
             with redirect_stdout(file), redirect_stderr(file):
-                run(Call.model_validate_json(Path(call).read_bytes()))
+                run(call)
         except Exception as error:
             traceback.print_exc(file=file)
             sys.exit(f"\nError: {error}\nThe traceback is in {log}\n")
-    gc.freeze()  # Or Python would sift through every library's objects on its way out.
+
+
+def main(channel: int, parent: int) -> None:
+    end_with(parent)
+    stays = True
+    with Connection(channel) as connection, suppress(EOFError, KeyboardInterrupt):
+        while stays:
+            path, log = connection.recv()
+            call = Call.model_validate_json(Path(path).read_bytes())
+            run_logged(call, log)
+            connection.send(stays := not call.job.needs_own_process)
+            if stays:
+                gc.collect()
+            gc.freeze()  # Or Python would sift through every library's objects each time.
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*map(int, sys.argv[1:]))
