@@ -14,7 +14,7 @@ FILES = {
     if path != SOURCE / "__init__.py"
 }
 # Each may import from those before it. The first that a module's name begins with is its own.
-ORDER = """core store data discovery.expressions discovery.tracing discovery.definitions
+ORDER = """core store vectors data discovery.expressions discovery.tracing discovery.definitions
 discovery.programs discovery.updates discovery.methods discovery.tasks discovery.learner
 discovery.diagnostics discovery.results discovery.kernels discovery.lanes discovery.deep discovery
 torch.graph

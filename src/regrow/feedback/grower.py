@@ -70,9 +70,9 @@ class GrowingClassifier(Grower):
 
     def _adapt(self, model: Any, trains: bool, seeding_data: Any) -> Model:
         if _is_torch(model):
-            from regrow.feedback.models.torch_model import TorchModel
+            from regrow.feedback.models.cnn_model import adapted
 
-            return TorchModel(model, trains)
+            return adapted(model, trains)
         if not trains:
             return Fixed(model, self.columns)
         if hasattr(model, "partial_fit"):

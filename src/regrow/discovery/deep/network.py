@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from regrow.discovery.deep.layout import LANES, Layout, vectors_for
-from regrow.discovery.kernels.vectors import Code
+from regrow.vectors.code import Code
 
 IN_REGISTERS = 7  # A layer of so many vectors has its sums there, even with 256-bit ones.
 ROWS_AT_ONCE = 4  # A wider layer's sums are loaded once for so many rows.

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from regrow.discovery.deep.layout import LANES, Layout, vectors_for
-from regrow.discovery.kernels.arrays import aligned_zeros
 from regrow.discovery.kernels.draws import noise_pool
 from regrow.discovery.learner import Layers, Learner
 from regrow.discovery.programs import program_of
 from regrow.discovery.tasks.sheets import Sheet
 from regrow.discovery.tasks.streams import Streams
+from regrow.vectors.arrays import aligned_zeros
 
 BITS_OF_BYTE = np.argsort(
     1 - np.unpackbits(np.arange(256, dtype="u1")[:, None], 1, bitorder="little"), kind="stable"
@@ -98,10 +98,10 @@ class State:
 
     def _run(self, kernel: str, sheet: Sheet, **arrays: Any) -> None:
         from regrow.discovery.deep import step
-        from regrow.discovery.kernels import vectors
+        from regrow.vectors import compiling
 
         rows, samples = sheet.rows._asdict(), sheet._asdict()
         del rows["background"], samples["rows"]
         arrays |= rows | samples | dict(nets=self.nets, layers=self.records)
         layout = self.layout._replace(background=sheet.rows.background)
-        vectors.run(getattr(step, kernel), layout, bits_of_byte=BITS_OF_BYTE, **arrays)
+        compiling.run(getattr(step, kernel), layout, bits_of_byte=BITS_OF_BYTE, **arrays)

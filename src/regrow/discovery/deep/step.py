@@ -8,9 +8,9 @@ from regrow.discovery.deep.layout import LANES, Layout, vectors_for
 from regrow.discovery.deep.network import Network
 from regrow.discovery.deep.replacement import test_features
 from regrow.discovery.definitions import Net
-from regrow.discovery.kernels.arrays import TINY
 from regrow.discovery.kernels.draws import dither, dithered, draw_bits, step_bits, uniform
-from regrow.discovery.kernels.vectors import Code, Memory
+from regrow.vectors.arrays import TINY
+from regrow.vectors.code import Code, Memory
 
 TIDY_EVERY = 256  # Steps.
 

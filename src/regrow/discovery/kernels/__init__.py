@@ -1,1 +1,1 @@
-"""What both compiled engines are written with: vector code, its functions and random draws."""
+"""What both compiled engines use: random draws, and the making of a new feature."""

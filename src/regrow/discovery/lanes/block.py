@@ -6,13 +6,13 @@ from itertools import pairwise, starmap
 import numpy as np
 
 from regrow.discovery.diagnostics import derivatives
-from regrow.discovery.kernels.arrays import aligned_zeros
 from regrow.discovery.lanes.layout import LANES, Layout
 from regrow.discovery.lanes.responses import room_for_responses
 from regrow.discovery.lanes.state import initial_state, weights_of
 from regrow.discovery.learner import Layers, Learner
 from regrow.discovery.results import Kept, Outcome
 from regrow.discovery.tasks.streams import Streams
+from regrow.vectors.arrays import aligned_zeros
 
 
 def run_block(
@@ -28,8 +28,8 @@ def run_block(
 
     If diagnostics are kept, `diagnose` gets each lane and its weights as each subtask begins.
     """
-    from regrow.discovery.kernels import vectors  # Late: reading a config needs no Numba.
     from regrow.discovery.lanes import step
+    from regrow.vectors import compiling  # Late: reading a config needs no Numba.
 
     task, lanes = streams.task, layout.lanes
     state = initial_state(layout, learners, runs, streams)
@@ -56,7 +56,7 @@ def run_block(
         own = dict(
             cuts=cuts[first : stop + 1], opens=opens[first:stop], error_sums=sums[first:stop]
         )
-        vectors.run(step.learn, layout, **arrays, **own, slopes=slopes.reshape(-1, LANES))
+        compiling.run(step.learn, layout, **arrays, **own, slopes=slopes.reshape(-1, LANES))
 
     def learn_and_diagnose(first: int, stop: int) -> dict[str, np.ndarray]:
         found = [diagnose(lane, weights_of(state, layout, lane)) for lane in range(lanes)]

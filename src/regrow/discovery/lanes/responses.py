@@ -1,12 +1,12 @@
 """Fixed features have one response to each code of a few bits, so a step can look them up."""
 
-from itertools import product
 from typing import Any
 
 import numpy as np
 
-from regrow.discovery.kernels.arrays import aligned_zeros
 from regrow.discovery.lanes.layout import LANES, Layout
+from regrow.vectors.arrays import aligned_zeros
+from regrow.vectors.code import transposed
 
 
 def room_for_responses(layout: Layout, features: int) -> dict[str, np.ndarray]:
@@ -45,19 +45,8 @@ class Responses:
         """Each learner has a code of its own, and so a row of its own."""
         rows = [self._row(lane, codes[lane].astype(np.int64)) for lane in range(LANES)]
         for chunk in self.code.loop(0, self.chunks):
-            for k, responses in enumerate(_transposed([self.table[row + chunk] for row in rows])):
+            for k, responses in enumerate(transposed([self.table[row + chunk] for row in rows])):
                 self.looked_up[chunk * LANES + k] = responses
 
     def _row(self, lane: Any, input_code: Any) -> Any:
         return (lane * _codes(self.layout) + input_code) * self.chunks
-
-
-def _transposed(vectors: list[Any]) -> list[Any]:
-    """Exchanges each bit of a number's lane with that bit of its vector's place."""
-    for power, low in product(range(LANES.bit_length() - 1), range(LANES)):
-        if not low & (bit := 1 << power):
-            one, other = vectors[low], vectors[low + bit]
-            lanes = np.array([LANES + n - bit if n & bit else n for n in range(LANES)])
-            vectors[low] = one.pick(lanes.tolist(), other)
-            vectors[low + bit] = one.pick((lanes + bit).tolist(), other)
-    return vectors

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regrow.discovery.kernels.arrays import aligned_zeros
 from regrow.discovery.kernels.draws import noise_pool
 from regrow.discovery.lanes.layout import LANES, Layout
 from regrow.discovery.learner import Layers, Learner
 from regrow.discovery.tasks.streams import Streams
+from regrow.vectors.arrays import aligned_zeros
 
 
 class State(NamedTuple):

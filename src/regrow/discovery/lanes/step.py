@@ -1,7 +1,7 @@
 """The learning step, from a batch of samples to updated weights, in the order that it happens.
 
-This code is run once, and what it does to its values becomes the kernel (see `vectors`). A value
-holds a number for each learner, or for each learner of a few features. No operation mixes
+This code is run once, and what it does to its values becomes the kernel (see `regrow.vectors`).
+A value holds a number for each learner, or for each learner of a few features. No operation mixes
 learners, so one's bits depend neither on its neighbours nor on the CPU.
 """
 
@@ -14,15 +14,15 @@ from typing import Any
 import numpy as np
 
 from regrow.discovery.definitions import Feature, Net
-from regrow.discovery.kernels.arrays import TINY
 from regrow.discovery.kernels.draws import draw_bits, step_bits, uniform
 from regrow.discovery.kernels.generating import Birth
-from regrow.discovery.kernels.vectors import Code, Memory
 from regrow.discovery.lanes.descent import Descent
 from regrow.discovery.lanes.layout import LANES, Layout
 from regrow.discovery.lanes.responses import Responses
 from regrow.discovery.lanes.units import Span, Units
 from regrow.discovery.tasks.streams import EXACT_PROBE_BITS
+from regrow.vectors.arrays import TINY
+from regrow.vectors.code import Code, Memory
 
 LAG = 4  # A group's activation waits this many groups, so the CPU need not wait for its input.
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
-from regrow.discovery.kernels.vectors import Code, Memory
 from regrow.discovery.lanes.layout import Layout
+from regrow.vectors.code import Code, Memory
 
 
 class Span(NamedTuple):

@@ -5,6 +5,9 @@ from torch import nn
 
 from regrow.feedback.models.pooled_convolution import pooled_convolution
 
+SHAPE = 3, 32, 32
+SEEN = 30  # The second pooling drops an odd row and column, and with them two of the image's.
+
 
 class Block(nn.Module):
     def __init__(self, inputs: int, channels: int) -> None:
@@ -28,10 +31,9 @@ class CNN(nn.Module):
         self.output = nn.Linear(160, classes)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        if images.shape[1:] != (3, 32, 32):
-            raise ValueError(f"the CNN takes images of shape (3, 32, 32), not {images.shape[1:]}")
-        # The second pooling drops an odd row and column, and with them two of the image's.
-        seen = images[:, :, :30, :30].permute(0, 2, 3, 1)
+        if images.shape[1:] != SHAPE:
+            raise ValueError(f"the CNN takes images of shape {SHAPE}, not {images.shape[1:]}")
+        seen = images[:, :, :SEEN, :SEEN].permute(0, 2, 3, 1)
         return self.output(self.hidden(self.blocks(seen).flatten(1)).relu())
 
 

@@ -2,7 +2,9 @@
 
 import copy
 import re
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,8 @@ from regrow.feedback.models.model import Arrays, Model, Pace
 
 GRADIENTS = "recent gradients"  # In a saved state. No tensor has a space in its name.
 GRADIENT_HORIZON = 200
+
+Backward = Callable[[torch.Tensor], Any]
 
 
 class TorchModel(Model):
@@ -95,19 +99,22 @@ class TorchModel(Model):
     ) -> np.ndarray:
         if not (step and self.parameters):
             return self.probabilities(x)
-        with torch.enable_grad():
-            logits = self.logits(x)
-        before = _as_array(logits.softmax(1))
+        before, backward = self._differentiable(x)
         # The gradient of the mean cross-entropy, written out: it saves a sixth of a small step.
         errors = (before - targets) * ((1 if weights is None else weights[:, None]) / len(x))
-        gradients = torch.autograd.grad(
-            logits, self.parameters, torch.as_tensor(errors, **self.kind), materialize_grads=True
-        )
+        gradients = backward(torch.as_tensor(errors, **self.kind))
         with torch.no_grad():
             step = self._step_for(step, gradients) if isinstance(step, Pace) else step
             if step:
                 torch._foreach_add_(self.parameters, gradients, alpha=-step)
         return before
+
+    def _differentiable(self, x: np.ndarray) -> tuple[np.ndarray, Backward]:
+        """The probabilities, and what takes the logits' gradient to the parameters'."""
+        with torch.enable_grad():
+            logits = self.logits(x)
+        backward = partial(torch.autograd.grad, logits, self.parameters, materialize_grads=True)
+        return _as_array(logits.softmax(1)), backward
 
     def _step_for(self, pace: Pace, gradients: Any) -> float:
         size, length = (

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from regrow.discovery.kernels import functions, vectors
+from regrow.vectors import compiling, functions
 
 
 def write(code, name, given, found):
@@ -17,7 +17,7 @@ def test_against_numpy_in_float64(name):
     special = [0, 1, -1, np.inf, -np.inf, np.nan, -200, 1e30]
     given = np.append(sizes * random.choice([-1, 1], len(sizes)), special).astype("f4")
     found = np.empty_like(given)
-    vectors.run(write, name, given=given.reshape(-1, 8), found=found.reshape(-1, 8))
+    compiling.run(write, name, given=given.reshape(-1, 8), found=found.reshape(-1, 8))
     with np.errstate(all="ignore"):
         expected = getattr(np, name)(given.astype(float))
     np.testing.assert_allclose(found, expected, rtol=4e-7, atol=1e-38)

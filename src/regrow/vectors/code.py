@@ -1,28 +1,24 @@
 """Vector code, written as Python and compiled by Numba.
 
-A function that is given to `run` is called once. Each operation on a `Value` adds an instruction to
-the kernel, and so do `code.loop` and `code.when`. Python's own `for` and `if` take effect at once:
-they unroll a loop, or leave a part out.
+A function that is given to `compiling.run` is called once. Each operation on a `Value` adds an
+instruction to the kernel, and so do `code.loop` and `code.when`. Python's own `for` and `if` take
+effect at once: they unroll a loop, or leave a part out.
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
-from threading import Lock
+from itertools import product
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import from_dtype, njit, types
+from numba import from_dtype
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from regrow.discovery.expressions import COMPARISONS
-from regrow.discovery.kernels import functions
+from regrow.vectors import functions
 
-COMPILING = Lock()  # Or each thread would compile a kernel of its own.
 SIGNS = dict(less="<", less_equal="<=", greater=">", greater_equal=">=", equal="==", not_equal="!=")
 ON_FLOATS = dict(add="fadd", subtract="fsub", multiply="fmul", divide="fdiv", negative="fneg")
 ON_INTEGERS = {
@@ -91,6 +87,18 @@ class Value(NDArrayOperatorsMixin):
         if not (half := (self.width or 0) // 2):
             return self[0]
         return join(self.pick(range(half)), self.pick(range(half, 2 * half))).fold(join)
+
+
+def transposed(vectors: list[Value]) -> list[Value]:
+    """Of a square. Exchanges each bit of a number's lane with that bit of its vector's place."""
+    side, vectors = len(vectors), list(vectors)
+    for power, low in product(range(side.bit_length() - 1), range(side)):
+        if not low & (bit := 1 << power):
+            one, other = vectors[low], vectors[low + bit]
+            lanes = [side + n - bit if n & bit else n for n in range(side)]
+            vectors[low] = one.pick(lanes, other)
+            vectors[low + bit] = one.pick([lane + bit for lane in lanes], other)
+    return vectors
 
 
 class Memory:
@@ -183,7 +191,7 @@ class Code:
         return Value(self, vector, numbers[0].dtype)
 
     def apply(self, operation: str, *operands: Any) -> Value:
-        """Any of `expressions.OPERATIONS`. Python's numbers take the type of their company."""
+        """By the name of NumPy's function. Python's numbers take the type of their company."""
         width = max((each.width or 0 for each in operands if isinstance(each, Value)), default=0)
         numbers = operands[operation == "where" :]
         dtype = next((each.dtype for each in numbers if isinstance(each, Value)), np.dtype("f4"))
@@ -195,7 +203,7 @@ class Code:
         if operation == "where":
             condition = self.value(operands[0], bool, operands[0].width and width)
             return Value(self, builder.select(condition.llvm, *llvm), dtype)
-        if operation in COMPARISONS:
+        if operation in SIGNS:
             on_floats = builder.fcmp_unordered if operation == "not_equal" else builder.fcmp_ordered
             compare = on_floats if dtype.kind == "f" else builder.icmp_signed
             return Value(self, compare(SIGNS[operation], *llvm), bool)
@@ -299,28 +307,3 @@ class Code:
         cgutils.raw_memcpy(self.builder, copy, array._address, size, 1)
         yield Memory(self, copy, array._dtype)
         cgutils.raw_memcpy(self.builder, array._address, copy, size, 1)
-
-
-def run(write: Callable[..., None], options: Hashable, **arrays: np.ndarray) -> None:
-    """Runs the kernel that `write(code, options, **arrays)` gives. Only first axes may vary."""
-    assert all(each.flags.c_contiguous for each in arrays.values())
-    items = tuple((name, np.dtype((each.dtype, each.shape[1:]))) for name, each in arrays.items())
-    with COMPILING:
-        kernel = _compile(write, options, items)
-    kernel(np.array([(each.ctypes.data, len(each)) for each in arrays.values()], np.int64))
-
-
-@cache
-def _compile(write: Callable[..., None], options: Hashable, items: Any) -> Callable[..., None]:
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        code, arrays = Code(context, builder), {}
-        start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        table = Memory(code, builder.bitcast(start, cgutils.voidptr_t), np.dtype(np.int64))
-        for n, (name, dtype) in enumerate(items):
-            address = builder.inttoptr(table[2 * n].llvm, cgutils.voidptr_t)
-            arrays[name] = Memory(code, address, dtype, _length=table[2 * n + 1])
-        write(code, options, **arrays)
-
-    body = intrinsic(lambda _, table: (types.void(table), generate))
-    options_ = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return njit("void(int64[:, ::1])", **options_)(lambda table: body(table))

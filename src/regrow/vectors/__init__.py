@@ -1,0 +1,1 @@
+"""Vector code, written as Python and compiled by Numba. Read `code` first."""
