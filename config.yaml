@@ -4,7 +4,7 @@
 seed: 0
 results_dir: results
 figures_dir: # If empty: figures/, and only for settings that equal the record's.
-formats: [png] # Any of png, pdf and svg.
+formats: [png] # Any of png, pdf and svg. With none, only tables are made.
 watermark: # Printed on every picture and table.
 looks: {} # Names and colours in pictures: {mine: {label: My rule, colour: "#aa3377"}}
 cifar10: # The binary archive, or its unpacked folder. If empty, it is downloaded.

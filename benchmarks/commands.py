@@ -1,5 +1,6 @@
 """Whole commands, from a cold start, against the time that Python takes to import their tools."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -39,5 +40,20 @@ def commands():
             "3 s",
         )
         quick = partial(run, [regrow, "--quick"])
-        show("The quick preset, against the same", seconds(quick), bare, "s", "90 s")
+        show("The quick preset, against the same", seconds(quick), bare, "s", "60 s")
         show("A run with nothing to do, against the same", best_seconds(quick, 1), bare, "s", "3 s")
+
+
+def thesis():
+    """Beside another commit's, in full: `EARLIER=path/to/src python benchmarks/run.py thesis`."""
+    if "EARLIER" not in os.environ:
+        return
+
+    def taken(source):
+        command = sys.executable, "-m", "snakemake", "thesis", "-s", source.parent / "Snakefile"
+        with tempfile.TemporaryDirectory() as folder:
+            how = dict(cwd=folder, env=os.environ | {"PYTHONPATH": source}, capture_output=True)
+            return seconds(partial(subprocess.run, command, check=True, **how)) / 60
+
+    sources = Path(__file__).parents[1] / "src", Path(os.environ["EARLIER"]).resolve()
+    show("The whole thesis, against that commit's", *map(taken, sources), "min", "1.6x")

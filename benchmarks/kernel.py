@@ -141,6 +141,7 @@ def earlier():
 def shapes():
     cases = {
         "1 run": dict(runs=1),
+        "Fixed features": dict(feature_step=0),
         "1,000 runs": dict(runs=1000),
         "Ten times the subtasks": dict(task=GCFD(subtasks=620), repeats=1),
         "5 features": dict(features=5),

@@ -68,7 +68,7 @@ def growing(queue_size, count):
         evaluate(GrowingClassifier(CNN(), queue_size=queue_size, floor=0), X[:count], Y[:count])
 
     times = np.multiply([best_seconds(ours, 1), best_seconds(plain, 1)], 1e6 / count)
-    show(f"Growing, queue of {queue_size:,}, against a per-sample loop", *times, "µs", "2x")
+    show(f"Growing, queue of {queue_size:,}, against a per-sample loop", *times, "µs", "4x")
 
 
 def longer_streams():

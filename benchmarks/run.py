@@ -2,14 +2,14 @@
 
 import sys
 
-from commands import commands
+from commands import commands, thesis
 from deep import deep
 from kernel import earlier, headline, methods, shapes
 from networks import networks
 from peak import peak
 from plastic import plastic
 
-ALL = commands, networks, methods, earlier, shapes, peak, plastic, deep, headline
+ALL = commands, networks, methods, earlier, shapes, peak, plastic, deep, headline, thesis
 SECTIONS = {each.__name__: each for each in ALL}
 
 if __name__ == "__main__":

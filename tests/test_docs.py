@@ -10,8 +10,12 @@ import pandas as pd
 import pytest
 
 from regrow import store
+from regrow.core.user_code import resolve
+from regrow.workflow.catalogue import DRAWN
+from regrow.workflow.record import Record
 
 ROOT = Path(__file__).parents[1]
+RECORD = Record(ROOT / "figures/data")
 
 
 def page(name):
@@ -28,6 +32,16 @@ def test_the_first_example_of_late_labels_gains(capsys):
     assert grown > frozen + 0.15
 
 
+def test_the_readmes_examples_gain(capsys):
+    method, labels = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    exec(method, {"__name__": "readme"})
+    bp, mine = map(float, re.findall(r"\d\.\d+", capsys.readouterr().out))
+    assert mine < bp / 2
+    exec(labels, {})
+    frozen, grown = map(float, capsys.readouterr().out.split()[-2:])
+    assert grown > frozen + 0.1
+
+
 def test_the_reference_is_current():
     made = runpy.run_path(str(ROOT / "docs/reference.py"))["page"]()
     assert (ROOT / "docs/reference.md").read_text() == made
@@ -41,6 +55,17 @@ def test_the_reference_is_current():
 def test_the_references_examples(example):
     test = doctest.DocTestParser().get_doctest(example, {"__name__": __name__}, "example", None, 0)
     assert doctest.DocTestRunner().run(test).failed == 0
+
+
+@pytest.mark.parametrize("name", sorted(RECORD.parts.keys() - {"runner_up"}))
+def test_every_picture_of_the_record_can_be_made(name):
+    """Short of its pixels, which take four times as long."""
+    part = RECORD.parts[name]
+    data = {f"{path.parent.name}/{path.stem}": store.load(path) for path in RECORD.summaries(name)}
+    makers = resolve(f"{DRAWN[part.kind][0]}:makers")(data, part.config | {"looks": {}})
+    for file in map(Path, part.files(["png"])):
+        assert (ROOT / "figures" / file).is_file()
+        assert file.suffix != ".png" or makers[file.stem]().axes
 
 
 def test_the_count_of_findings():

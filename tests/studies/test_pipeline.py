@@ -82,7 +82,8 @@ def test_scouts_lead_a_small_budget_to_the_bottom_and_only_the_last_stage_scores
     tuning = {"subtasks": 6, "budget": 16, "scouting": [{"subtasks": 2, "budget": 150}]}
     mine = study(dict(feature_step=[*range(50)], output_step=[*range(50)]), tuning=tuning)
     sweep = swept(mine, budget=16, scouts=mine.scouts(0, "cpu"))
-    assert tried == {2: 150, 6: 16}
+    assert tried == {2: 150, 6: 16} == {2: sweep.scouted.count(), 6: sweep.score.count()}
+    assert sweep.scouted.sel(rank=1) == 1
     assert chosen_settings(sweep, "tanh-5", "method0", 1) == "feature_step 8, output_step 12"
 
 

@@ -1,5 +1,6 @@
 """A copy of the project that tests can edit, driven through the real `snakemake` command."""
 
+import compileall
 import copy
 import os
 import re
@@ -7,7 +8,9 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from py_compile import PycInvalidationMode
 
 import pytest
 
@@ -60,13 +63,20 @@ socket.socket.connect = socket.getaddrinfo = refuse
 """
 
 
+@cache
+def compile_source():
+    compileall.compile_dir(
+        ROOT / "src", quiet=1, invalidation_mode=PycInvalidationMode.CHECKED_HASH
+    )
+
+
 class Project:
     def __init__(self, folder):
         self.folder, self.files = folder, []
-        for name in ("src", "workflow", "profiles"):
-            shutil.copytree(
-                ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__")
-            )
+        compile_source()
+        half_written = shutil.ignore_patterns("*.pyc.*", "*.tmp.*")
+        for name in ("src", "workflow", "profiles"):  # With what Python and Numba have compiled.
+            shutil.copytree(ROOT / name, folder / name, ignore=half_written)
         for name in ("Snakefile", "config.yaml"):
             shutil.copy(ROOT / name, folder)
         (folder / "smaller.yaml").write_text(SMALLER, "utf-8-sig", newline="\r\n")

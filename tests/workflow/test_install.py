@@ -42,6 +42,6 @@ def test_the_wheel_runs_anywhere_even_with_no_home(tmp_path):
     (work / "mine.yaml").write_text(STUDY)
     regrow("studies", "publish", "--configfile", "mine.yaml")
     assert [path.name for path in (work / "figures/data").glob("*.json")] == ["mine.json"]
-    regrow("figures")  # The packaged record is not hidden by that one.
+    regrow("figures", "--config", "formats=[]")  # The packaged record is not hidden by that one.
     for name in ("claims.csv", "paper/table_accounting.md", "studies/feedback.csv"):
         assert (work / "figures" / name).read_text() == (ROOT / "figures" / name).read_text()

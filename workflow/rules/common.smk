@@ -33,7 +33,9 @@ wildcard_constraints:
 
 onstart:
     lock(RESULTS)
-    if workflow.local_exec:  # It starts a timer for each job, and each wakes Snakemake ever after.
+    if (
+        workflow.local_exec
+    ):  # It starts a timer for each job, and each wakes Snakemake ever after.
         workflow.scheduler.job_rate_limiter = None
 
 

@@ -45,8 +45,9 @@ rule figures:
     log:
         LOGS / "figures.log",
     localrule: True
+    threads: 8
     params:
-        call=lambda _: plan.call(outputs.redrawing()),
+        call=lambda _, threads: plan.call(outputs.redrawing(threads)),
     run:
         run_job(params.call, log[0])
 

@@ -1,7 +1,7 @@
 """A classifier that goes on learning from a stream whose labels come late, or never."""
 
+from regrow.feedback.evaluation import evaluate
 from regrow.feedback.grower import GrowingClassifier
-from regrow.feedback.history import evaluate
 from regrow.feedback.strategies.baselines import LastLabel, Majority
 from regrow.feedback.strategies.batch_norm import AdaptiveBatchNorm, Tent
 from regrow.feedback.strategies.committee import Committee

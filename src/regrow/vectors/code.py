@@ -89,18 +89,6 @@ class Value(NDArrayOperatorsMixin):
         return join(self.pick(range(half)), self.pick(range(half, 2 * half))).fold(join)
 
 
-def transposed(vectors: list[Value]) -> list[Value]:
-    """Of a square. Exchanges each bit of a number's lane with that bit of its vector's place."""
-    side, vectors = len(vectors), list(vectors)
-    for power, low in product(range(side.bit_length() - 1), range(side)):
-        if not low & (bit := 1 << power):
-            one, other = vectors[low], vectors[low + bit]
-            lanes = [side + n - bit if n & bit else n for n in range(side)]
-            vectors[low] = one.pick(lanes, other)
-            vectors[low + bit] = one.pick([lane + bit for lane in lanes], other)
-    return vectors
-
-
 class Memory:
     """A NumPy array or record, indexed likewise. Its last axis is read and written as the lanes."""
 
@@ -189,6 +177,17 @@ class Code:
         for lane, number in enumerate(numbers):
             vector = self.builder.insert_element(vector, number.llvm, cgutils.int32_t(lane))
         return Value(self, vector, numbers[0].dtype)
+
+    def transposed(self, vectors: list[Value]) -> list[Value]:
+        """Of a square. Swaps each bit of a number's lane with that of its vector's place."""
+        side, vectors = len(vectors), list(vectors)
+        for power, low in product(range(side.bit_length() - 1), range(side)):
+            if not low & (bit := 1 << power):
+                one, other = vectors[low], vectors[low + bit]
+                lanes = [side + n - bit if n & bit else n for n in range(side)]
+                vectors[low] = one.pick(lanes, other)
+                vectors[low + bit] = one.pick([lane + bit for lane in lanes], other)
+        return vectors
 
     def apply(self, operation: str, *operands: Any) -> Value:
         """By the name of NumPy's function. Python's numbers take the type of their company."""

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 import yaml
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     ValidationError,
@@ -16,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from regrow.core.settings import Settings, Several, distinct
+from regrow.core.settings import Settings, as_list, distinct
 from regrow.feedback.models.recipe import Device
 from regrow.figures.looks import Wish
 from regrow.reproductions.paper.settings import Paper
@@ -27,6 +28,8 @@ from regrow.studies.tasks.study import TaskStudy
 from regrow.workflow.record import Record
 
 RESERVED = ["thesis", "diversity", "runner_up", "paper", "claims"]
+
+Format = Literal["png", "pdf", "svg"]
 
 
 def _path(value: Any) -> Any:
@@ -56,7 +59,7 @@ class Config(Settings):
     seed: int = Field(0, ge=0, lt=2**63)
     results_dir: Annotated[Path, BeforeValidator(_path)] = Path("results")
     figures_dir: Annotated[Path | None, BeforeValidator(_path)] = None
-    formats: Several[Literal["png", "pdf", "svg"]] = ["png"]
+    formats: Annotated[list[Format], BeforeValidator(as_list), AfterValidator(distinct)] = ["png"]
     watermark: str | None = None
     looks: dict[str, Wish] = {}  # By the name of a method or strategy.
     cifar10: Annotated[Path | None, BeforeValidator(_path)] = None

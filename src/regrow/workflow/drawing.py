@@ -1,6 +1,7 @@
 """Draws parts, and puts their files in a folder of figures: from results, or from the record."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,10 @@ from regrow.core import files
 from regrow.core.digests import digest, file_digest
 from regrow.core.user_code import resolve
 from regrow.workflow.catalogue import DRAWN
+from regrow.workflow.jobs.processes import in_processes
 from regrow.workflow.record import Part, Record, replacing
+
+PARTS_IN_A_PROCESS = 3  # Fewer are not worth its imports.
 
 
 def draw(*, inputs: list[Path], part: Part, folder: Path, **style: Any) -> None:
@@ -22,11 +26,15 @@ def export(
     _deliver(folder, part, {name: (source / name).read_bytes() for name in names}, is_recorded)
 
 
-def redraw(*, record: list[Path], figures: Path, **style: Any) -> None:
+def redraw(*, record: list[Path], figures: Path, threads: int, **style: Any) -> None:
     if not (recorded := Record(*record)).parts:
         raise ValueError(f"there is no record in {record[0]}: run the target publish first")
-    for part, inputs in _drawable(recorded, set(recorded.parts)):
-        _deliver(figures, part.name, _drawn(inputs, part, **style), is_recorded=True)
+    parts = sorted(_drawable(recorded, set(recorded.parts)), key=lambda each: -len(each[1]))
+    calls = [partial(_drawn, inputs, part, **style) for part, inputs in parts]
+    count = min(threads, len(parts) // PARTS_IN_A_PROCESS)
+    drawn = in_processes(calls, count) if count > 1 else (each() for each in calls)
+    for (part, _), contents in zip(parts, drawn, strict=True):
+        _deliver(figures, part.name, contents, is_recorded=True)
 
 
 def publish(*, inputs: list[Path], parts: list[Part], record: list[Path], **style: Any) -> None:

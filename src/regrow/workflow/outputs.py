@@ -109,11 +109,11 @@ class Outputs:
         is_alone = self.config.figures_dir and Record(self.folders[0]).parts
         return self.folders[:1] if is_alone else self.folders
 
-    def redrawing(self) -> Job:
+    def redrawing(self, threads: int) -> Job:
         # The twin is the rules' own: it must not be filled from a record of other results.
         is_twin = self.figures.resolve() == self.twin.resolve()
         record = self.folders[:1] if is_twin else self.shown_record
-        job = self.looks | {"record": record, "figures": self.figures}
+        job = self.looks | {"record": record, "figures": self.figures, "threads": threads}
         return self.plan.job("workflow.drawing:redraw", **job)
 
     def publishing(self, targets: Iterable[str]) -> Job:

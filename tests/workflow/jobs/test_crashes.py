@@ -1,9 +1,7 @@
-import compileall
 import os
 import resource
 import signal
 import time
-from py_compile import PycInvalidationMode
 
 import pytest
 
@@ -32,9 +30,6 @@ def test_a_full_disk_leaves_a_log_and_no_partial_file(fresh, finished):
         room = (finished.results / "runs/thesis/bp.nc").stat().st_size - 1000
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
-    # Under the limit, Python 3.11 would cut a .pyc short. These need no rewriting.
-    mode = PycInvalidationMode.CHECKED_HASH
-    compileall.compile_dir(fresh.folder / "src", force=True, quiet=1, invalidation_mode=mode)
     output = fresh.run(TARGET, fails=True, preexec_fn=little_room)
     log = "résultats/logs/evaluate/thesis/bp.log"
     assert f"The traceback is in {log}" in output

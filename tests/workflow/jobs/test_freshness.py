@@ -92,9 +92,11 @@ def test_a_job_ends_with_its_parent(studied):
 
 
 INTRUDER = """
-import pathlib, shutil, sys
-if any("summarise_runs" in each for each in sys.orig_argv):
-    {}
+import shutil, sys
+def as_a_job_opens_its_log(event, arguments):
+    if event == "open" and "logs/summarise_runs" in str(arguments[0]) and arguments[1] == "w":
+        {}
+sys.addaudithook(as_a_job_opens_its_log)
 """
 
 
@@ -151,6 +153,26 @@ def test_any_history_ends_with_the_results_of_a_clean_run(studied, tmp_path):
         assert studied.digests().items() <= studied.digests(clean).items()
         assert studied.digests("résultats/data") == studied.digests(f"{clean}/data")
         assert studied.contents("figures/studies") == studied.contents(f"{clean}/figures/studies")
+
+
+SPY = """
+import os, sys
+def note_logs(event, arguments):
+    if event == "open" and str(arguments[0]).endswith(".log"):
+        print(os.getpid(), arguments[0], file=open("jobs.txt", "a"), flush=True)
+if "regrow.workflow.jobs.job" in sys.orig_argv:
+    sys.addaudithook(note_logs)
+"""
+
+
+def test_jobs_share_a_process_until_it_has_run_a_users_code(studied):
+    studied.write("src/sitecustomize.py", SPY)
+    one_at_a_time = "--resources", "mem_mb=1000"
+    studied.run(SUMMARY, "résultats/data/mine/sweep.nc", "--forceall", *one_at_a_time)
+    jobs = [line.split() for line in (studied.folder / "jobs.txt").read_text().splitlines()]
+    lasts = set(dict(jobs).values())  # Of each process.
+    assert {log for _, log in jobs if "/tune/" in log or "/evaluate/" in log} <= lasts
+    assert len(lasts) < len(jobs) == 5
 
 
 def test_a_key_given_twice_stops_the_run(studied):

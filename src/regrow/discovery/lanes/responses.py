@@ -6,7 +6,6 @@ import numpy as np
 
 from regrow.discovery.lanes.layout import LANES, Layout
 from regrow.vectors.arrays import aligned_zeros
-from regrow.vectors.code import transposed
 
 
 def room_for_responses(layout: Layout, features: int) -> dict[str, np.ndarray]:
@@ -45,7 +44,8 @@ class Responses:
         """Each learner has a code of its own, and so a row of its own."""
         rows = [self._row(lane, codes[lane].astype(np.int64)) for lane in range(LANES)]
         for chunk in self.code.loop(0, self.chunks):
-            for k, responses in enumerate(transposed([self.table[row + chunk] for row in rows])):
+            by_learner = [self.table[row + chunk] for row in rows]
+            for k, responses in enumerate(self.code.transposed(by_learner)):
                 self.looked_up[chunk * LANES + k] = responses
 
     def _row(self, lane: Any, input_code: Any) -> Any:

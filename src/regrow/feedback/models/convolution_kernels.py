@@ -13,7 +13,7 @@ import numpy as np
 
 from regrow.vectors import compiling
 from regrow.vectors.arrays import aligned_zeros
-from regrow.vectors.code import Code, transposed
+from regrow.vectors.code import Code
 
 SILENT = 4  # In place of the winning corner, 0 to 3: ReLU let nothing through.
 
@@ -39,7 +39,7 @@ class Pooling:
     """The block on these very arrays. Each `forward` fills `pooled` from what they hold then."""
 
     def __init__(self, images: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> None:
-        self.shape = shape = Shape(*images.shape[1:], len(bias))
+        self.shape = shape = Shape._make([*images.shape[1:], len(bias)])
         self.pooled = aligned_zeros(np.float32, len(images), *shape.pools, shape.channels)
         corners = np.empty(self.pooled.shape, np.uint8)
         self.shared = dict(images=images, weight=weight, corners=corners)
@@ -166,5 +166,5 @@ def _transpose(code: Code, matrix: Any, result: Any, rows: int, columns: int) ->
             old = code.numbers(matrix, side * (row * columns + column))
             new = code.numbers(result, side * (column * rows + row))
             square = [code.numbers(old, n * columns, side)[0] for n in range(side)]
-            for n, vector in enumerate(transposed(square)):
+            for n, vector in enumerate(code.transposed(square)):
                 code.numbers(new, n * rows, side)[0] = vector

@@ -8,8 +8,8 @@ import xarray as xr
 
 from regrow.core.randomness import generator
 from regrow.data.images import scaled, shuffled
+from regrow.feedback.evaluation import evaluate
 from regrow.feedback.grower import GrowingClassifier
-from regrow.feedback.history import evaluate
 from regrow.feedback.models.recipe import Device
 from regrow.feedback.models.seeding import processor, use_device
 from regrow.feedback.strategies.colour import REFERENCES

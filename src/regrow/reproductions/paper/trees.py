@@ -7,8 +7,8 @@ from sklearn.datasets import load_digits
 from sklearn.tree import DecisionTreeClassifier
 
 from regrow.core.randomness import generator
+from regrow.feedback.evaluation import evaluate
 from regrow.feedback.grower import GrowingClassifier
-from regrow.feedback.history import evaluate
 from regrow.feedback.strategies.paper_rule import PaperRule
 from regrow.reproductions.paper.settings import Trees
 

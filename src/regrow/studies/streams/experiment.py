@@ -19,8 +19,8 @@ from regrow.core.user_code import class_digest
 from regrow.data.images import scaled, shuffled
 from regrow.data.report import rare_class, report
 from regrow.data.shifts import Shift, shifted
+from regrow.feedback.evaluation import evaluate, owe
 from regrow.feedback.grower import Diverged, GrowingClassifier
-from regrow.feedback.history import evaluate, owe
 from regrow.feedback.models.recipe import Device, Seeding
 from regrow.feedback.strategy import Strategy
 from regrow.studies.cell import Cell, Point, nested

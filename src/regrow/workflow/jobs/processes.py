@@ -1,11 +1,16 @@
-"""One run at a time in a results folder, and no job that outlives its run."""
+"""One run at a time in a results folder, and no process that outlives its run."""
 
 import fcntl
 import os
 import sys
 import threading
 import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from operator import call
 from pathlib import Path
+from typing import Any
 
 
 def lock(results: Path) -> None:
@@ -30,3 +35,9 @@ def end_with(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def in_processes(calls: Iterable[Callable[[], Any]], count: int) -> Iterator[Any]:
+    """Their results, in order."""
+    with ProcessPoolExecutor(count, get_context("spawn"), end_with, (os.getpid(),)) as pool:
+        yield from pool.map(call, calls)

@@ -1,15 +1,12 @@
 """Compares the record with fresh results, and writes to neither."""
 
-import os
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 from regrow import store
 from regrow.core.files import say
-from regrow.workflow.jobs.processes import end_with
+from regrow.workflow.jobs.processes import in_processes
 from regrow.workflow.record import Record
 from regrow.workflow.verification.comparing import Check, Outcome, compare, count
 from regrow.workflow.verification.sampling import Sample
@@ -33,10 +30,9 @@ def verify(
         for c in _checks(name, recorded, Record(*lenders), fresh, datasets)
     ]
     outcomes = []
-    with ProcessPoolExecutor(threads, get_context("spawn"), end_with, (os.getpid(),)) as pool:
-        for future in [pool.submit(check) for check in checks]:
-            outcomes.append(future.result())
-            say(outcomes[-1])
+    for outcome in in_processes(checks, threads):
+        outcomes.append(outcome)
+        say(outcome)
     if mismatches := [str(each) for each in outcomes if each.status == "MISMATCH"]:
         raise ValueError("\n".join(["the record and this code disagree:", *mismatches]))
     passed, skipped, intact = (
