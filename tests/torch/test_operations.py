@@ -12,6 +12,7 @@ from regrow.discovery import GCFD, Learner, samples, simulate
 from regrow.discovery.definitions import Feature, Net, Weight
 from regrow.discovery.expressions import OPERATIONS
 from regrow.discovery.kernels import draws
+from regrow.discovery.lanes.layout import LANES
 from regrow.discovery.lanes.packing import pack
 from regrow.discovery.lanes.state import initial_state
 from regrow.discovery.programs import program_of
@@ -46,7 +47,7 @@ def words(*values):
 def on_tensors(learner):
     """Gradients are autograd's. Only the first weights and the random draws are the engine's."""
     streams, plugin = Streams(TASK, 0, "evaluation"), learner.rule or learner.method
-    ((layout, _),) = pack(streams, {0: learner}, 1)
+    ((layout, _),) = pack(streams, {0: learner}, LANES)  # So that a unit is one feature.
     state = initial_state(layout, [learner] * layout.lanes, [0] * layout.lanes, streams)
     # A row for each feature: incoming weights, then the outgoing one. The last row has the bias.
     weights = torch.tensor(state.units["weights"][..., 0]).double()
