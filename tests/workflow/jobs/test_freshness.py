@@ -165,14 +165,14 @@ if "regrow.workflow.jobs.job" in sys.orig_argv:
 """
 
 
-def test_jobs_share_a_process_until_it_has_run_a_users_code(studied):
+def test_jobs_share_a_process_unless_they_run_a_users_code(studied):
     studied.write("src/sitecustomize.py", SPY)
     one_at_a_time = "--resources", "mem_mb=1000"
     studied.run(SUMMARY, "résultats/data/mine/sweep.nc", "--forceall", *one_at_a_time)
     jobs = [line.split() for line in (studied.folder / "jobs.txt").read_text().splitlines()]
-    lasts = set(dict(jobs).values())  # Of each process.
-    assert {log for _, log in jobs if "/tune/" in log or "/evaluate/" in log} <= lasts
-    assert len(lasts) < len(jobs) == 5
+    pids = [pid for pid, _ in jobs]
+    assert all(pids.count(pid) == 1 for pid, log in jobs if "/tune/" in log or "/evaluate/" in log)
+    assert len(set(pids)) < len(jobs) == 5
 
 
 def test_a_key_given_twice_stops_the_run(studied):

@@ -11,8 +11,9 @@ import json
 import sys
 import traceback
 from collections import defaultdict
+from concurrent.futures import BrokenExecutor
 from contextlib import redirect_stderr, redirect_stdout, suppress
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from importlib.metadata import version
 from multiprocessing.connection import Connection
@@ -26,7 +27,7 @@ from regrow.core import code, files
 from regrow.core.digests import digest, file_digest
 from regrow.core.settings import Settings
 from regrow.core.user_code import load_file, resolve
-from regrow.workflow.jobs.processes import end_with
+from regrow.workflow.jobs.processes import end_with, in_processes
 
 LIBRARIES = ["regrow", "numpy", "scipy", "numba", "torch", "scikit-learn", "xarray", "netcdf4"]
 
@@ -154,7 +155,8 @@ def versions() -> dict[str, str]:
     return {name: version(name) for name in LIBRARIES}
 
 
-def run_logged(call: Call, log: str) -> None:
+def run_logged(call: Call, log: str) -> list[str]:
+    """Returns those of regrow's modules that are now imported."""
     with Path(log).open("w", encoding="utf-8") as file:
         try:
             with redirect_stdout(file), redirect_stderr(file):
@@ -162,21 +164,29 @@ def run_logged(call: Call, log: str) -> None:
         except Exception as error:
             traceback.print_exc(file=file)
             sys.exit(f"\nError: {error}\nThe traceback is in {log}\n")
+    return [name for name in sys.modules if name.startswith("regrow.")]
 
 
 def main(channel: int, parent: int) -> None:
     end_with(parent)
-    stays = True
+    used: list[str] = []
     with Connection(channel) as connection, suppress(EOFError, KeyboardInterrupt):
-        while stays:
-            path, log = connection.recv()
-            call = Call.model_validate_json(Path(path).read_bytes())
-            run_logged(call, log)
-            connection.send(stays := not call.job.needs_own_process)
-            if stays:
-                gc.collect()
+        while True:
+            text, log = connection.recv()
+            call = Call.model_validate_json(text)
+            if call.job.needs_own_process:
+                for name in used:  # By the last fork, and so most likely by the next.
+                    import_module(name)
+                (used,) = in_processes([partial(run_logged, call, log)], 1, "fork")
+            else:
+                run_logged(call, log)
+            connection.send("done")
+            gc.collect()
             gc.freeze()  # Or Python would sift through every library's objects each time.
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    try:
+        main(*map(int, sys.argv[1:]))
+    except BrokenExecutor:
+        sys.exit("\nError: the job's process was killed, perhaps for want of memory\n")

@@ -37,7 +37,9 @@ def end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def in_processes(calls: Iterable[Callable[[], Any]], count: int) -> Iterator[Any]:
+def in_processes(
+    calls: Iterable[Callable[[], Any]], count: int, start: str = "spawn"
+) -> Iterator[Any]:
     """Their results, in order."""
-    with ProcessPoolExecutor(count, get_context("spawn"), end_with, (os.getpid(),)) as pool:
+    with ProcessPoolExecutor(count, get_context(start), end_with, (os.getpid(),)) as pool:
         yield from pool.map(call, calls)
