@@ -13,7 +13,7 @@ BLUE, ORANGE, GREEN, RED, PURPLE = "#0173b2", "#de8f05", "#029e73", "#d55e00", "
 BROWN, PINK, GREY, SKY = "#ca9161", "#fbafe4", "#949494", "#56b4e9"
 INDIGO, WINE, OLIVE, PINE, BLACK = "#332288", "#882255", "#999933", "#115522", "#111111"
 SILVER, GOLD, LILAC, COCOA, ROSE = "#b4bcc8", "#f0c000", "#9e86e8", "#5c3a21", "#f2708c"
-MINT, CRIMSON, SLATE = "#5fd3b0", "#b00020", "#5b6b7c"
+MINT, CRIMSON, SLATE, LIME = "#5fd3b0", "#b00020", "#5b6b7c", "#a6e22e"
 # For other methods. No built-in one has any of these.
 SPARE = ["#e6194b", "#7b3294", "#008b9b", "#8c510a", "#66a61e", "#4d4d8c", "#b8860b", "#f032e6"]
 
@@ -29,6 +29,7 @@ KNOWN = {
     "redo": ("ReDo", WINE),
     "l2": ("L2", OLIVE),
     "l2_init": ("L2 Init", GREEN),
+    "l2_init_by_layer": ("L2 Init, by layer", LIME),
     "shrink_and_perturb": ("shrink and perturb", PINE),
     "weight_clipping": ("weight clipping", RED),
     "bp_as_published": ("BP, as published", SILVER),
