@@ -213,23 +213,23 @@ studies:
   - name: plastic_cnn
     task: { name: PermutedCIFAR10, subtasks: 30 }
     nets: { model: small_cnn, batch: 32 }
-    grid: { optimiser: Adam, step: [3e-4, 1e-3, 3e-3] }
+    grid: { optimiser: Adam, step: [1e-3, 3e-3, 1e-2] }
     methods:
       - { name: adam, step: [3e-5, 6e-5, 1e-4, 2e-4, 3e-4, 6e-4, 1e-3, 3e-3, 1e-2] }
-      - { name: continual_backprop, method: { name: ContinualBackprop, rate: [3e-4, 1e-3, 3e-3] } }
-      - { name: redo, method: { name: ReDo, period: [30, 100, 300] } }
-      - { name: l2, rule: { name: L2, strength: [1, 3, 10] } }
-      - { name: l2_init, rule: { name: L2Init, strength: [1, 3, 10] } }
-      - { name: shrink_and_perturb, rule: { name: ShrinkAndPerturb, strength: 1, noise: [1e-3, 3e-3, 1e-2] } }
-      - { name: weight_clipping, rule: { name: WeightClipping, bound: [0.5, 1, 2] } }
-      - { name: selective_reinit, step: [5e-4, 1e-3, 2e-3], rule: { name: SelectiveReinitialisation, period: [8, 32, 128] } }
+      - { name: continual_backprop, method: { name: ContinualBackprop, rate: [1e-3, 3e-3, 1e-2, 3e-2] } }
+      - { name: redo, step: [5e-4, 1.5e-3, 5e-3], method: { name: ReDo, period: [10, 30, 100, 300] } }
+      - { name: l2, rule: { name: L2, strength: [0.1, 0.3, 1, 3] } }
+      - { name: l2_init, rule: { name: L2Init, strength: [0.3, 1, 3, 10] } }
+      - { name: shrink_and_perturb, rule: { name: ShrinkAndPerturb, strength: 1, noise: [1e-4, 3e-4, 1e-3, 3e-3] } }
+      - { name: weight_clipping, step: [3e-4, 1e-3, 3e-3], rule: { name: WeightClipping, bound: [0.12, 0.25, 0.5, 1] } }
+      - { name: selective_reinit, step: [1e-3, 2e-3, 4e-3], rule: { name: SelectiveReinitialisation, period: [8, 32, 128, 512] } }
       - name: upgd
         optimiser: SGD
-        step: [0.03, 0.1, 0.3]
-        rule: { name: UPGD, noise: 0.01, strength: [0.001, 0.01, 0.1] }
-      - { name: regrowth, step: [1e-3, 2e-3, 4e-3], rule: { name: Regrowth, strength: 0, idle: [0.03, 0.1, 0.3] } }
-      - { name: regrowth_defaults, rule: Regrowth }
-    tuning: { subtasks: 10, last: 5, runs: 1, budget: 9 }
+        step: [0.15, 0.3, 0.6]
+        rule: { name: UPGD, noise: 0.01, strength: [3e-4, 1e-3, 3e-3, 1e-2] }
+      - { name: regrowth, step: [5e-4, 1e-3, 2e-3], rule: { name: Regrowth, strength: 0, idle: [0.03, 0.1, 0.3, 1] } }
+      - { name: regrowth_defaults, step: [3e-4, 1e-3, 3e-3], rule: Regrowth }
+    tuning: { subtasks: 10, last: 5, runs: 1, budget: 12 }
     runs: 3
     block: 1
     late_from: 16
