@@ -144,21 +144,23 @@ studies:
   - name: online_mnist
     task: PermutedMNIST
     nets: { activation: relu, features: [[100, 100, 100]], hidden_bias: true, initialisation: kaiming }
-    grid: { step: [0.001, 0.003, 0.01] }
+    grid: { step: [0.0015, 0.003, 0.006] }
     methods:
       - { name: bp_as_published, step: 0.003 }
       - &bp { name: bp, step: [0.0003, 0.0005, 0.001, 0.0015, 0.002, 0.003, 0.005, 0.01, 0.02] }
       - { name: adam, optimiser: Adam, step: [5e-6, 1e-5, 2e-5, 3e-5, 5e-5, 1e-4, 2e-4, 3e-4, 1e-3] }
-      - { name: l2, rule: { name: L2, strength: [3e-5, 3e-4, 3e-3] } }
-      - { name: l2_init, rule: { name: L2Init, strength: [1e-4, 1e-3, 1e-2] } }
-      - { name: shrink_and_perturb, rule: { name: ShrinkAndPerturb, strength: [3e-5, 3e-4, 3e-3] } }
-      - { name: continual_backprop, method: { name: ContinualBackprop, rate: [1e-6, 1e-5, 1e-4] } }
+      - { name: l2, rule: { name: L2, strength: &weaker [3e-4, 1e-3, 3e-3] } }
+      - { name: l2_init, rule: { name: L2Init, strength: *weaker } }
+      - name: l2_init_by_layer
+        step: 0.003
+        rule: { name: L2Init, strength: [1e-3, 3e-3, 1e-2], spread: 0.3, reach: [0.01, 0.05, 0.25] }
+      - { name: shrink_and_perturb, rule: { name: ShrinkAndPerturb, strength: *weaker } }
+      - { name: continual_backprop, method: { name: ContinualBackprop, rate: [3e-5, 2e-4, 1e-3] } }
       - { name: redo, method: { name: ReDo, threshold: [0.03, 0.1, 0.3] } }
-      - &selective
-        { name: selective_reinit, rule: { name: SelectiveReinitialisation, period: [2048, 8192, 32768] } }
+      - { name: selective_reinit, rule: { name: SelectiveReinitialisation, period: [32768, 65536, 262144] } }
       - name: regrowth
-        step: [0.0025, 0.005, 0.01]
-        rule: { name: Regrowth, strength: 1, spread: 0.3, reach: [0.03, 0.1, 0.3], patience: 40000 }
+        step: [0.00125, 0.0025, 0.005]
+        rule: { name: Regrowth, strength: 1, spread: 0.3, reach: [0.01, 0.05, 0.25], patience: 40000 }
       - &deep_defaults { name: regrowth_defaults, rule: Regrowth, step: [0.0025, 0.005, 0.01, 0.02, 0.04] }
     tuning: { subtasks: 16, last: 8, runs: 1, budget: 9 }
     runs: 3
@@ -183,7 +185,7 @@ studies:
       - { name: l2_init, rule: { name: L2Init, strength: *stronger } }
       - { name: shrink_and_perturb, rule: { name: ShrinkAndPerturb, strength: *stronger } }
       - { name: continual_backprop, method: { name: ContinualBackprop, rate: [1e-5, 1e-4, 1e-3] } }
-      - *selective
+      - { name: selective_reinit, rule: { name: SelectiveReinitialisation, period: [2048, 8192, 32768] } }
       - name: regrowth
         step: [0.002, 0.004, 0.008]
         rule: { name: Regrowth, strength: 1, spread: 0.3, reach: 0.03, patience: [1250, 2500, 5000] }
