@@ -7,7 +7,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from timing import best_seconds, seconds, show
+from timing import best_seconds, seconds, seconds_in_turns, show
 
 SMALL_CALL = """
 import sys
@@ -49,11 +49,14 @@ def thesis():
     if "EARLIER" not in os.environ:
         return
 
-    def taken(source):
+    def start(source, folder):
         command = sys.executable, "-m", "snakemake", "thesis", "-s", source.parent / "Snakefile"
-        with tempfile.TemporaryDirectory() as folder:
-            how = dict(cwd=folder, env=os.environ | {"PYTHONPATH": source}, capture_output=True)
-            return seconds(partial(subprocess.run, command, check=True, **how)) / 60
+        quiet = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        environment = os.environ | {"PYTHONPATH": source}
+        return subprocess.Popen(command, cwd=folder, env=environment, process_group=0, **quiet)
 
     sources = Path(__file__).parents[1] / "src", Path(os.environ["EARLIER"]).resolve()
-    show("The whole thesis, against that commit's", *map(taken, sources), "min", "1.6x")
+    with tempfile.TemporaryDirectory() as folder:
+        starts = [partial(start, each, tempfile.mkdtemp(dir=folder)) for each in sources]
+        minutes = [each / 60 for each in seconds_in_turns(starts)]
+    show("The whole thesis, against that commit's", *minutes, "min", "1.6x")
